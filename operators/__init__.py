@@ -1,0 +1,1 @@
+"""Forms, progress and cancelling around the analyses."""

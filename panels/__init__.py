@@ -1,0 +1,1 @@
+"""The panels. Python decides what they show; `web/` lays it out."""

@@ -1,0 +1,1 @@
+"""The commands, the demo data and the set-up."""

@@ -1,0 +1,1 @@
+"""Arrays and files in, arrays out. Nothing here imports FiftyOne."""

@@ -1,0 +1,9 @@
+"""The error and the warning that are addressed to users."""
+
+
+class InputError(ValueError):
+    """A problem that the user can fix. The message names the cause and the remedy."""
+
+
+class ResultWarning(UserWarning):
+    """A result stands, but there is something to know before trusting it."""
