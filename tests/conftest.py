@@ -1,3 +1,4 @@
+import atexit
 import os
 import tarfile
 from functools import cache
@@ -6,8 +7,20 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.sandbox import Sandbox
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+sandbox = Sandbox()
+# Registered first, so that it runs after FiftyOne's own exit handlers, which still need the database.
+atexit.register(sandbox.close)
+
+
+def pytest_collectstart(collector):
+    needs_no_database = Path(__file__).parent / "core"
+    if isinstance(collector, pytest.Module) and not collector.path.is_relative_to(needs_no_database):
+        sandbox.start_database()
 
 
 @pytest.fixture(scope="session")
