@@ -1,0 +1,88 @@
+"""A trained autoencoder: images to codes, codes to images, and itself to plain arrays."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+
+import numpy as np
+import torch
+
+from ..errors import InputError
+from ..progress import Report, silent
+from ..rows import RowFile, Rows, batch_slices
+from .devices import choose_device, computing_on, to_tensor
+from .networks import Network
+from .presets import Architecture
+
+
+class Autoencoder:
+    """A trained network, with NumPy arrays in and out."""
+
+    def __init__(self, network: Network, device: torch.device) -> None:
+        self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._device = device
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        """(height, width, channels)."""
+        return self._network.architecture.image_shape
+
+    @property
+    def code_size(self) -> int:
+        return math.prod(self._network.architecture.code_shape)
+
+    @torch.inference_mode()
+    def encode(self, images: Rows, report: Report = silent) -> tuple[Rows, np.ndarray]:
+        """Encode images, each independently of the others.
+
+        Args:
+            images: uint8, shape (n, *image_shape).
+            report: Told of progress.
+
+        Returns:
+            The codes, shape (n, code_size), and each image's mean squared reconstruction error, shape (n,),
+            for pixels in [0, 1].
+        """
+        if images.shape[1:] != self.image_shape:
+            raise InputError(
+                f"The images have shape {images.shape[1:]}, but this autoencoder was trained on "
+                f"{self.image_shape}. Resize them, or train another."
+            )
+        codes = RowFile((self.code_size,), np.float32)
+        errors = np.empty(len(images), np.float32)
+        with computing_on(self._device):
+            for batch in batch_slices(images):
+                report("Encoding images", batch.start / len(images))
+                pixels = to_tensor(images[batch], self._device)
+                code = self._network.encode(pixels)
+                errors[batch] = (self._network.decode(code) - pixels).square().mean((1, 2, 3)).cpu().numpy()
+                codes.append(code.flatten(1).cpu().numpy())
+        report("Encoding images", 1.0)
+        return codes, errors
+
+    @torch.inference_mode()
+    def decode(self, codes: np.ndarray) -> np.ndarray:
+        """Draw codes of shape (m, code_size) as uint8 images of shape (m, *image_shape)."""
+        images = np.empty((len(codes), *self.image_shape), np.uint8)
+        with computing_on(self._device):
+            for batch in batch_slices(images):
+                code = torch.from_numpy(np.array(codes[batch], np.float32)).to(self._device)
+                pixels = self._network.decode(code.unflatten(1, self._network.architecture.code_shape))
+                images[batch] = (pixels.clamp(0, 1) * 255).round().permute(0, 2, 3, 1).cpu().numpy()
+        return images
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Give the weights, and under "architecture" the bytes of a JSON description of the layers."""
+        description = json.dumps(asdict(self._network.architecture)).encode()
+        weights = {name: value.cpu().numpy().copy() for name, value in self._network.state_dict().items()}
+        return {"architecture": np.frombuffer(description, np.uint8), **weights}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], device: str | None = None) -> "Autoencoder":
+        """Rebuild a model from `to_arrays`, whatever the presets are today. Other arrays are ignored."""
+        fields = json.loads(arrays["architecture"].tobytes())
+        fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+        network = Network(Architecture(**fields))
+        network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})
+        return cls(network, choose_device(device))
