@@ -1,0 +1,115 @@
+"""What the readers of all formats take and give."""
+
+import os
+import stat
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+
+HEAD_BYTES = 1 << 16
+_READ_BINARY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+
+
+class UnreadableImage(InputError):
+    """One image or crop cannot be read. The message is the reason and the remedy, without the path."""
+
+
+TRUNCATED = "The file is truncated or damaged. Replace it with a whole copy."
+
+
+class File(NamedTuple):
+    """A file and its first bytes, which are all of a small one."""
+
+    path: str
+    size: int
+    head: bytes
+
+    def whole(self) -> bytes:
+        return self.head if len(self.head) >= self.size else Path(self.path).read_bytes()
+
+
+class FileFacts(NamedTuple):
+    """What a file's header says. The size is the upright one, and the depth is in bits a channel."""
+
+    format: str
+    width: int
+    height: int
+    bit_depth: int
+    channels: int
+    file_size: int
+    multi_page: bool = False
+
+
+class Raster(NamedTuple):
+    """Decoded values, as they are stored.
+
+    Attributes:
+        values: Shape (height, width, 1 or 3).
+        alpha: Opacity as uint8, shape (height, width, 1).
+        inverted: Whether the lowest value is white.
+    """
+
+    values: np.ndarray
+    alpha: np.ndarray | None = None
+    inverted: bool = False
+
+
+class OpenImage(NamedTuple):
+    """An image whose header has been read.
+
+    Attributes:
+        facts: What the header says.
+        decode: Takes 1, 2, 4 or 8, the factor by which it may shrink the image if that saves time.
+        orientation: The EXIF orientation that is still to be applied.
+        deep_type: What its values are, such as "uint16", when they need an intensity scale.
+    """
+
+    facts: FileFacts
+    decode: Callable[[int], Raster]
+    orientation: int = 1
+    deep_type: str | None = None
+
+
+def read_head(path: str) -> File:
+    """Read the start of a file. Bare system calls matter here: a tiny JPEG decodes in 10 microseconds."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableImage("The path is not a file. Point the sample at an image file.")
+        if not status.st_size:
+            raise UnreadableImage("The file is empty. Replace it with a whole copy.")
+        descriptor = os.open(path, _READ_BINARY)
+        try:
+            return File(path, status.st_size, os.read(descriptor, min(status.st_size, HEAD_BYTES)))
+        finally:
+            os.close(descriptor)
+    except (FileNotFoundError, NotADirectoryError):
+        raise UnreadableImage("The file is missing. Restore it, or correct the sample's path.") from None
+    except OSError as error:
+        raise UnreadableImage(
+            f"The file cannot be opened ({error.strerror}). Check its permissions and its disk."
+        ) from None
+
+
+def split_alpha(values: np.ndarray) -> Raster:
+    """Make a raster of grey or RGB values, each with or without a last channel of opacity."""
+    if values.ndim == 2:
+        return Raster(values[..., None])
+    if values.shape[2] in (1, 3):
+        return Raster(values)
+    alpha = values[..., -1:]
+    if alpha.dtype != np.uint8:
+        opaque = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
+        alpha = np.rint(np.nan_to_num(alpha / np.float32(opaque)).clip(0, 1) * 255).astype(np.uint8)
+    return Raster(values[..., :-1], alpha)
+
+
+def missing_extra(format_name: str, extra: str) -> UnreadableImage:
+    """Say how to install the reader of an optional format."""
+    return UnreadableImage(
+        f'Reading {format_name} needs an extra: run `pip install ".[{extra}]"` in the Eigenlens checkout.'
+    )

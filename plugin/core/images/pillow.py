@@ -1,0 +1,52 @@
+"""The formats that Pillow reads as a browser would: WebP, AVIF, GIF, BMP, HEIC, JPEG 2000 and PBM."""
+
+import io
+from collections.abc import Callable
+from importlib import import_module
+
+import numpy as np
+from PIL.ImageFile import ImageFile
+
+from .files import File, FileFacts, OpenImage, Raster, missing_extra, split_alpha
+from .orientation import exif_orientation, upright_size
+
+
+def opener(plugin: str) -> Callable[[File], OpenImage]:
+    """Make the header reader for one of Pillow's plugins, such as "WebP".
+
+    `Image.open` would apply the process-wide pixel limit, and would try formats that run other programs.
+    """
+    return lambda file: _open(getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile"), file)
+
+
+def open_heic(file: File) -> OpenImage:
+    """Read the header of a HEIC file, without registering its plugin for the whole process."""
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise missing_extra("HEIC", "heic") from None
+    return _open(HeifImageFile, file)
+
+
+def _open(plugin: Callable[[io.BytesIO], ImageFile], file: File) -> OpenImage:
+    image = plugin(io.BytesIO(file.whole()))
+    is_deep = image.mode.startswith("I;16")
+    is_grey = image.mode in ("1", "L", "LA")
+    # Browsers turn AVIF, whose rotation Pillow reports as EXIF, but not WebP. libheif turns HEIC itself.
+    orientation = exif_orientation(image.info.get("exif", b"")) if image.format == "AVIF" else 1
+
+    def decode(reduction: int) -> Raster:
+        if is_deep:
+            return split_alpha(np.array(image, np.uint16))
+        mode = ("L" if is_grey else "RGB") + ("A" if image.has_transparency_data else "")
+        return split_alpha(np.array(image if image.mode == mode else image.convert(mode)))
+
+    facts = FileFacts(
+        {"HEIF": "HEIC", "PPM": "PBM"}.get(str(image.format), str(image.format)),
+        *upright_size(*image.size, orientation),
+        bit_depth=16 if is_deep else 1 if image.mode == "1" else 8,
+        channels=3 if image.mode == "P" else len(image.getbands()),
+        file_size=file.size,
+        multi_page=getattr(image, "is_animated", False),
+    )
+    return OpenImage(facts, decode, orientation, "uint16" if is_deep else None)

@@ -1,0 +1,236 @@
+"""Streams a dataset's images through a function, on threads."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from ..progress import Report, silent
+from ..threads import map_in_threads
+from .boxes import Box, Region, clip_box
+from .files import FileFacts, UnreadableImage, read_head
+from .formats import explain, open_image
+from .orientation import turn_upright
+from .scale import IntensityScale, is_widened, to_levels
+from .survey import survey_range
+
+Result = TypeVar("Result")
+
+STAGE = "Reading images"
+_CHUNK_SECONDS = 0.05
+_CHUNK_TIMEOUT = 0.5
+_MAX_CHUNK = 512
+
+
+class Source(NamedTuple):
+    """An image file, or a box in one."""
+
+    path: str
+    box: Box | None = None
+
+
+class Picture(NamedTuple):
+    """A decoded image or crop.
+
+    Attributes:
+        position: Its place among the sources.
+        pixels: Upright, on black, uint8 of shape (height, width, 1 or 3). Crops of one file share memory.
+        full_size: Its height and width in the file. `pixels` may be smaller, down to the `min_size` asked.
+        file: What the file's header says.
+    """
+
+    position: int
+    pixels: np.ndarray
+    full_size: tuple[int, int]
+    file: FileFacts
+
+
+@dataclass
+class _Chunk(Generic[Result]):
+    """What one thread made of some consecutive sources, and those that it had no time for."""
+
+    rest: range
+    results: list[Result] = field(default_factory=list)
+    skipped: dict[int, str] = field(default_factory=dict)
+    files: list[FileFacts] = field(default_factory=list)
+    seconds: float = 0
+    needs_scale: str | None = None
+
+
+class _NeedsScale(Exception):
+    """The scale does not cover a type of deep image yet. The argument names the type."""
+
+
+class ImageReader:
+    """Decodes sources in order. Consecutive ones with the same path decode their file once.
+
+    Attributes:
+        skipped: After `map`, the position of each unreadable source, and why.
+        scale: The scale given, completed for any type of deep image that it lacked. None if none was needed.
+    """
+
+    def __init__(self, sources: Sequence[Source], scale: IntensityScale | None = None) -> None:
+        self.sources = sources
+        self.scale = scale
+        self.skipped: dict[int, str] = {}
+        self._depths: Counter[int] = Counter()
+        self._multi_page = 0
+
+    @property
+    def kept(self) -> np.ndarray:
+        """After `map`, the position of the source behind each result."""
+        return np.delete(np.arange(len(self.sources)), list(self.skipped))
+
+    @property
+    def notes(self) -> list[str]:
+        """After `map`, what a user should know about how the files were read."""
+        notes = []
+        if len(self._depths) > 1:
+            mix = ", ".join(f"{count:,} of {bits} bits" for bits, count in sorted(self._depths.items()))
+            notes.append(f"The files mix bit depths ({mix}). All were brought to one 8-bit scale.")
+        if self._multi_page:
+            files = "1 file has" if self._multi_page == 1 else f"{self._multi_page:,} files have"
+            notes.append(f"{files} several pages or frames. Only the first was used.")
+        return notes
+
+    def map(
+        self,
+        measure: Callable[[Picture], Result],
+        *,
+        min_size: tuple[int, int] | None = None,
+        report: Report = silent,
+    ) -> Iterator[Result]:
+        """Yield `measure(picture)` for each readable source, in order.
+
+        Args:
+            measure: Runs on several threads, and must not write to the pixels. What it raises ends the work.
+            min_size: A height and width. If given, a picture may be decoded smaller, but not below this.
+            report: Hears the progress, on the calling thread.
+        """
+        self.skipped, self._depths, self._multi_page = {}, Counter(), 0
+        report(STAGE, 0)
+        for chunk in self._chunks(range(len(self.sources)), measure, min_size, report):
+            self.skipped.update(chunk.skipped)
+            self._depths.update(max(facts.bit_depth, 8) for facts in chunk.files)
+            self._multi_page += sum(facts.multi_page for facts in chunk.files)
+            yield from chunk.results
+            report(STAGE, chunk.rest.start / len(self.sources))
+
+    def _chunks(
+        self,
+        positions: range,
+        measure: Callable[[Picture], Result],
+        min_size: tuple[int, int] | None,
+        report: Report,
+    ) -> Iterator[_Chunk[Result]]:
+        """Hand out chunks long enough to hide the cost of a thread, and short enough to report often."""
+        length = 1
+
+        def cut() -> Iterator[range]:
+            start = positions.start
+            while start < positions.stop:
+                stop = self._end_of_file(min(start + length, positions.stop) - 1)
+                yield range(start, stop)
+                start = stop
+
+        start = positions.start
+        for chunk in map_in_threads(lambda part: self._read_chunk(part, measure, min_size), cut()):
+            pace = (chunk.rest.start - start) / max(chunk.seconds, 1e-6)
+            length, start = max(1, min(int(pace * _CHUNK_SECONDS), _MAX_CHUNK)), chunk.rest.stop
+            yield chunk
+            if chunk.needs_scale:
+                self._complete_scale(chunk.needs_scale, report)
+            if chunk.rest:
+                yield from self._chunks(chunk.rest, measure, min_size, report)
+
+    def _end_of_file(self, position: int) -> int:
+        """Find the next position that has another path."""
+        sources, path = self.sources, self.sources[position].path
+        while position < len(sources) and sources[position].path == path:
+            position += 1
+        return position
+
+    def _complete_scale(self, deep_type: str, report: Report) -> None:
+        ranges = self.scale.ranges if self.scale else {}
+        if deep_type not in ranges:
+            paths = (source.path for source in self.sources)
+            found = survey_range(paths, deep_type, lambda done: report("Measuring intensities", done))
+            self.scale = IntensityScale({**ranges, deep_type: found})
+
+    def _read_chunk(
+        self, positions: range, measure: Callable[[Picture], Result], min_size: tuple[int, int] | None
+    ) -> _Chunk[Result]:
+        chunk: _Chunk[Result] = _Chunk(positions)
+        started, start = time.perf_counter(), positions.start
+        while start < positions.stop and chunk.seconds < _CHUNK_TIMEOUT:
+            stop = self._end_of_file(start)
+            try:
+                pictures = self._read_file(range(start, stop), min_size, chunk)
+            except _NeedsScale as need:
+                # The survey is left to the calling thread, where it can report and be cancelled.
+                chunk.needs_scale = need.args[0]
+                break
+            chunk.results += map(measure, pictures)
+            chunk.seconds, start = time.perf_counter() - started, stop
+        chunk.rest = range(start, positions.stop)
+        return chunk
+
+    def _read_file(self, positions: range, min_size: tuple[int, int] | None, chunk: _Chunk) -> list[Picture]:
+        """Cut the pictures of sources that share a file, and note in `chunk` those that fail."""
+        regions: dict[int, Region | None] = {}
+        for position in positions:
+            box = self.sources[position].box
+            try:
+                regions[position] = None if box is None else clip_box(box)
+            except UnreadableImage as error:
+                chunk.skipped[position] = str(error)
+        if not regions:
+            return []
+        try:
+            pixels, facts = self._decode(self.sources[positions.start].path, regions.values(), min_size)
+        except _NeedsScale:
+            raise
+        except Exception as error:  # On a damaged file, decoders raise all sorts.
+            chunk.skipped.update(dict.fromkeys(regions, explain(error)))
+            return []
+
+        chunk.files.append(facts)
+        return [
+            Picture(position, pixels, (facts.height, facts.width), facts)
+            if region is None
+            else Picture(
+                position,
+                pixels[region.slices(*pixels.shape[:2])],
+                region.size(facts.height, facts.width),
+                facts,
+            )
+            for position, region in regions.items()
+        ]
+
+    def _decode(
+        self, path: str, regions: Iterable[Region | None], min_size: tuple[int, int] | None
+    ) -> tuple[np.ndarray, FileFacts]:
+        image = open_image(read_head(path))
+        raster = image.decode(_reduction(image.facts, regions, min_size) if min_size else 1)
+        if image.deep_type is None:
+            value_range = None
+        elif is_widened(raster.values):
+            value_range = (0.0, 65535.0)
+        elif self.scale and image.deep_type in self.scale.ranges:
+            value_range = self.scale.ranges[image.deep_type]
+        else:
+            raise _NeedsScale(image.deep_type)
+        return turn_upright(to_levels(raster, value_range), image.orientation), image.facts
+
+
+def _reduction(facts: FileFacts, regions: Iterable[Region | None], min_size: tuple[int, int]) -> int:
+    """Choose the largest of 1, 2, 4 and 8 by which every region can shrink and keep `min_size`."""
+    reduction = 8
+    for region in regions:
+        height, width = region.size(facts.height, facts.width) if region else (facts.height, facts.width)
+        while reduction > 1 and (height < reduction * min_size[0] or width < reduction * min_size[1]):
+            reduction //= 2
+    return reduction

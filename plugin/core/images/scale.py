@@ -1,0 +1,64 @@
+"""How stored values become the levels 0 to 255."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from .files import Raster
+
+Range = tuple[float, float]
+"""The values that become black and white."""
+
+_STRIP_VALUES = 1 << 20  # Converting in strips spares a large image a floating-point copy.
+
+
+@dataclass(frozen=True)
+class IntensityScale:
+    """A dataset's one scale for images of more than 8 bits.
+
+    Attributes:
+        ranges: Black and white for each type of value in the dataset, such as "uint16", "float" or "dicom".
+    """
+
+    ranges: Mapping[str, Range] = field(hash=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"ranges": {name: list(ends) for name, ends in self.ranges.items()}}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls({name: (float(low), float(high)) for name, (low, high) in stored["ranges"].items()})
+
+
+def is_widened(values: np.ndarray) -> bool:
+    """Tell whether 16-bit values are 8-bit ones times 257. Those need no scale, whatever the dataset."""
+    return values.dtype == np.uint16 and not (values[::16, ::16] % 257).any() and not (values % 257).any()
+
+
+def to_levels(raster: Raster, value_range: Range | None) -> np.ndarray:
+    """Give what a raster looks like on black, as uint8. Only deep values need a range; NaN is black."""
+    levels = raster.values
+    if value_range is not None:
+        levels = _stretch(levels, *(value_range[::-1] if raster.inverted else value_range))
+    elif raster.inverted:
+        levels = 255 - levels
+    if raster.alpha is not None:
+        opacity = np.repeat(raster.alpha, levels.shape[2], axis=2)
+        levels = cv2.multiply(np.ascontiguousarray(levels), opacity, scale=1 / 255).reshape(levels.shape)
+    return levels
+
+
+def _stretch(values: np.ndarray, black: float, white: float) -> np.ndarray:
+    levels = np.empty(values.shape, np.uint8)
+    step = max(1, _STRIP_VALUES // values[0].size)
+    for top in range(0, len(values), step):
+        strip = values[top : top + step].astype(np.result_type(values, np.float32))
+        with np.errstate(over="ignore", invalid="ignore"):
+            strip -= black
+            strip *= 255 / (white - black)
+        # Unlike clip, fmax turns NaN into zero.
+        levels[top : top + step] = np.rint(np.fmin(np.fmax(strip, 0, out=strip), 255, out=strip), out=strip)
+    return levels

@@ -1,0 +1,83 @@
+"""TIFF, through tifffile, which reads every sample type and layout."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL.TiffImagePlugin import TiffImageFile
+
+from .chatter import quietly
+from .files import TRUNCATED, File, FileFacts, OpenImage, Raster, UnreadableImage, split_alpha
+from .orientation import upright_size
+
+if TYPE_CHECKING:
+    from tifffile import TiffPage
+
+_WHITE_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR, _CIELAB = 0, 2, 3, 5, 6, 8
+_STRAIGHT_ALPHA = 2
+_JPEG_COMPRESSIONS = (6, 7)
+
+
+def open_tiff(file: File) -> OpenImage:
+    """Read the header of a TIFF's first page."""
+    from tifffile import TiffFile
+
+    with quietly, TiffFile(file.path) as tiff:
+        page = tiff.pages.first
+        multi_page = tiff.pages.is_multipage or page.imagedepth > 1
+        orientation = page.tags.valueof("Orientation", 1)
+    if page.dtype is None or page.dtype.kind not in "buif":
+        raise UnreadableImage("The TIFF holds neither integers nor real numbers. Save it with either.")
+    # tifffile would fill the missing strips with zeros.
+    if any(at + count > file.size for at, count in zip(page.dataoffsets, page.databytecounts, strict=True)):
+        raise UnreadableImage(TRUNCATED)
+
+    needs_pillow = page.photometric == _CIELAB or (
+        page.photometric == _YCBCR and page.compression not in _JPEG_COMPRESSIONS
+    )
+    is_deep = page.dtype not in (np.uint8, np.bool_) and page.photometric not in (_PALETTE, _CMYK)
+    deep_type = "float" if page.dtype.kind == "f" else page.dtype.name
+    orientation = int(orientation) if orientation in range(1, 9) else 1
+
+    def decode(reduction: int) -> Raster:
+        if needs_pillow:
+            with TiffImageFile(file.path) as image:
+                return Raster(np.array(image.convert("RGB")))
+        with quietly, TiffFile(file.path) as tiff:
+            return _decode_page(tiff.pages.first)
+
+    facts = FileFacts(
+        "TIFF",
+        *upright_size(page.imagewidth, page.imagelength, orientation),
+        bit_depth=8 if page.photometric == _PALETTE else int(np.max(page.bitspersample)),
+        channels=3 if page.photometric == _PALETTE else page.samplesperpixel,
+        file_size=file.size,
+        multi_page=multi_page,
+    )
+    # Pillow turns a TIFF upright by itself.
+    return OpenImage(facts, decode, 1 if needs_pillow else orientation, deep_type if is_deep else None)
+
+
+def _decode_page(page: "TiffPage") -> Raster:
+    # The axes are (separate samples, depth, height, width, interleaved samples).
+    stored = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+    values = np.moveaxis(stored[..., 0], 0, -1) if len(stored) > 1 else stored[0]
+
+    if page.photometric == _PALETTE:
+        palette = np.asarray(page.colormap).T
+        # Some writers put 8-bit colours in the 16-bit palette.
+        palette = palette >> 8 if palette.max() > 255 else palette
+        return Raster(palette.astype(np.uint8)[values[..., 0].astype(np.intp)])
+    if page.photometric == _CMYK:
+        light = 1 - values[..., :4] / np.float32(2**page.bitspersample - 1)
+        return Raster(np.rint(255 * light[..., :3] * light[..., 3:]).astype(np.uint8))
+    if isinstance(page.bitspersample, int) and page.bitspersample < 8:
+        values = np.rint(values * np.float32(255 / (2**page.bitspersample - 1))).astype(np.uint8)
+
+    samples = values.shape[2]
+    # OpenCV writes RGBA without naming the fourth sample. Premultiplied colour is already on black.
+    has_alpha = page.extrasamples[-1:] == (_STRAIGHT_ALPHA,) or (
+        page.photometric == _RGB and samples == 4 and not page.extrasamples
+    )
+    colours = values[..., : 3 if samples - has_alpha >= 3 else 1]
+    raster = split_alpha(np.dstack([colours, values[..., -1]]) if has_alpha else colours)
+    return raster._replace(inverted=page.photometric == _WHITE_IS_ZERO)
