@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bundle check-bundle bench
+
+demo: .venv/installed
+	$(BIN)/eigenlens demo $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/python tests/support/chromium.py
+	$(BIN)/pytest $(ARGS)
+
+# The link gives mypy and import-linter the package under its own name, whatever the checkout is called.
+lint: .venv/installed-dev panels/web/node_modules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p .typing && ln -sfn .. .typing/eigenlens
+	MYPYPATH=.typing $(BIN)/mypy -p eigenlens
+	$(BIN)/lint-imports
+	cd panels/web && npm run check
+
+bundle: panels/web/node_modules
+	cd panels/web && npm run build
+
+check-bundle: bundle
+	@git ls-files --error-unmatch panels/dist/index.umd.js > /dev/null && git diff --quiet HEAD -- panels/dist \
+		|| { echo "The committed bundle does not match its source. Run 'make bundle' and commit panels/dist."; exit 1; }
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Eigenlens needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable '.[dev]'
+	touch $@ .venv/installed
+
+panels/web/node_modules: panels/web/package-lock.json
+	cd panels/web && npm ci
+	touch $@
