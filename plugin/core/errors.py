@@ -5,5 +5,9 @@ class InputError(ValueError):
     """A problem that the user can fix. The message names the cause and the remedy."""
 
 
+class TooFewError(InputError):
+    """There are not enough samples for what was asked."""
+
+
 class ResultWarning(UserWarning):
     """A result stands, but there is something to know before trusting it."""

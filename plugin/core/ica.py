@@ -6,6 +6,7 @@ import numpy as np
 
 from .progress import Report, silent
 
+GAUSSIAN_LOG_COSH = 0.374567  # The mean of log(cosh(x)) for a standard normal x.
 TOLERANCE = 1e-4
 MOST_STEPS = 1000
 FULL_STEPS = 100  # Plain FastICA can circle for ever; after this many steps, shorter ones settle it.
@@ -43,9 +44,17 @@ def fit_ica(white: np.ndarray, seed: int = 0, report: Report = silent) -> Rotati
         if 1 - np.abs(agreement).min() < TOLERANCE:
             return Rotation(proposal, converged=True)
         if step >= FULL_STEPS:
-            proposal = _nearest_orthogonal(matrix + np.sign(agreement)[:, None] * proposal * FULL_STEPS / step)
+            proposal = _nearest_orthogonal(
+                matrix + np.sign(agreement)[:, None] * proposal * FULL_STEPS / step
+            )
         matrix = proposal
     return Rotation(matrix, converged=False)
+
+
+def non_gaussianity(sources: np.ndarray) -> float:
+    """Measure the contrast that ICA maximises, for unit-variance columns. Gaussian ones give 0."""
+    log_cosh = np.logaddexp(sources, -sources) - np.log(2)
+    return float(((log_cosh.mean(axis=0) - GAUSSIAN_LOG_COSH) ** 2).sum())
 
 
 def _nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:

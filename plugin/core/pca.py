@@ -39,7 +39,7 @@ class Spectrum(NamedTuple):
 
 
 def map_centred(function: Callable[[np.ndarray], Result], rows: Rows, mean: np.ndarray) -> Iterator[Result]:
-    """Apply `function` to each batch of `rows`, flattened and centred, as float32 of shape (n, dimensions)."""
+    """Apply `function` to each batch of `rows`, centred, as float32 of shape (n, dimensions)."""
     centre = mean.astype(np.float32)
 
     def on_batch(batch: slice) -> Result:

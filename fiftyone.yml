@@ -1,0 +1,20 @@
+name: "@eigenlens/eigenlens"
+type: plugin
+version: 0.1.0
+description: See what an image dataset is made of, and get the wrong images out of it.
+license: Apache-2.0
+fiftyone:
+  version: ">=1.22.1,<1.23"
+js_bundle: panels/dist/index.umd.js
+operators:
+  - compute_eigenimages
+  - compute_autoencoder_components
+  - make_previews
+  - apply_run
+  - delete_run
+  - tag_for_removal
+  - undo_removal
+  - export_cleaned
+  - cancel
+panels:
+  - eigenlens_components

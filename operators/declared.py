@@ -1,0 +1,74 @@
+"""The operator of a declared function."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import fiftyone.operators as foo
+from fiftyone.operators import types
+
+from ..plugin.analyses.catalog import Entry
+from ..plugin.core.errors import InputError
+from .jobs import Cancelled, Job
+
+logger = logging.getLogger(__name__)
+
+
+class DeclaredOperator(foo.Operator):
+    """Shows a function's form, and runs it. The function is imported on first use."""
+
+    entry: Entry
+
+    @property
+    def config(self) -> foo.OperatorConfig:
+        return foo.OperatorConfig(
+            name=self.entry.name,
+            label=f"Eigenlens: {self.entry.label}",
+            description=self.entry.summary,
+            dynamic=True,
+            execute_as_generator=True,
+            allow_delegated_execution=True,
+            disable_schema_validation=True,  # The function checks its own arguments, with better messages.
+        )
+
+    def resolve_input(self, ctx: foo.ExecutionContext) -> types.Property:
+        from .forms import Form
+
+        return Form(self.entry, ctx).to_property()
+
+    def execute(self, ctx: foo.ExecutionContext) -> Iterator[Any]:
+        from .forms import Form
+
+        job = Job(Form(self.entry, ctx).call)
+        # Only the App names the operator in its request. Other callers get progress and errors the usual way.
+        if ctx.delegated or "operator_uri" not in ctx.request_params:
+            for stage, done in job.watch():
+                ctx.set_progress(done, stage)
+                yield
+            job.result()
+        else:
+            yield from self._show_in_app(job, ctx)
+
+    def _show_in_app(self, job: Job, ctx: foo.ExecutionContext) -> Iterator[Any]:
+        def show(status: str, text: str, **more: Any) -> Any:
+            update = {"job": job.id, "title": self.entry.label, "status": status, "text": text, **more}
+            return ctx.trigger(f"{self.plugin_name}/show_job", update)
+
+        for stage, done in job.watch():
+            yield show("running", stage, done=done)
+        try:
+            result = job.result()
+        except Cancelled:
+            yield show("done", "Cancelled. Nothing was changed.")
+        except InputError as refusal:
+            yield show("failed", str(refusal))
+        except Exception as error:
+            logger.exception("%s failed", self.entry.name)
+            yield show("failed", f"{type(error).__name__}: {error}. The App's terminal has the details.")
+        else:
+            yield ctx.ops.reload_dataset()
+            yield show(
+                "done", str(result or "Done."), panel=self.entry.panel, key=getattr(result, "key", None)
+            )
+            if self.entry.panel:
+                yield ctx.ops.open_panel(self.entry.panel, layout="horizontal")

@@ -1,0 +1,214 @@
+"""The Components panel: a gallery of components, and the images at both ends of the chosen one."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..plugin.analyses.autoencoder import AutoencoderRun
+from ..plugin.analyses.components import ComponentRun
+from ..plugin.core.errors import InputError
+from ..plugin.figures.components import histogram_figure, sorted_curve_figure
+from ..plugin.figures.pictures import data_uri
+from ..plugin.store import indexes, scores
+from ..plugin.store.fields import owner_of
+from ..plugin.store.items import check_images
+from ..plugin.store.targets import locate
+from . import widgets as ui
+from .focus import Focus
+from .page import action
+from .run_page import RunPage
+from .widgets import Widget, on
+
+ENDS = {"low": "Lowest first", "high": "Highest first"}
+
+
+@lru_cache(maxsize=8)
+def _end_pictures(run: ComponentRun) -> dict[str, list[str]]:
+    pictures = run.pictures()
+    if pictures is None:
+        return {}
+    return {
+        path: [data_uri(end, 128) for end in ends] for path, ends in zip(run.fields, pictures, strict=True)
+    }
+
+
+@lru_cache(maxsize=32)
+def _sorted_values(run: ComponentRun, path: str, n_samples: int) -> np.ndarray:
+    return scores.sorted_values(run.dataset, path)
+
+
+class ComponentsPage(RunPage[ComponentRun]):
+    """State: the chosen `run` and `field`."""
+
+    panel = "eigenlens_components"
+
+    @property
+    def paths(self) -> list[str]:
+        """The run's fields that the user has not deleted."""
+        return [path for path in self.run.header.paths if owner_of(self.dataset, path) == self.run.key]
+
+    @property
+    def path(self) -> str:
+        """The chosen field."""
+        if not self.paths:
+            raise InputError(
+                f"The fields of '{self.run.key}' have been deleted. Compute it again, or delete it."
+            )
+        return self.state["field"] if self.state.get("field") in self.paths else self.paths[0]
+
+    @action
+    def choose(self, field: str, end: str) -> None:
+        self.state["field"] = field
+        indexes.add(self.dataset, [self.path])
+        self._focus_on(f"{self.run.title_of(self.path)}, {ENDS[end].lower()}", scores.ANY_NUMBER, end)
+
+    @action
+    def sort(self, value: str) -> None:
+        if bounds := self._marked_range():
+            self.filter_range(*bounds, end=value)
+        else:
+            self.choose(self.path, value)
+
+    @action
+    def filter_range(self, low: float, high: float, end: str | None = None) -> None:
+        values = self._values()
+        # The end that lies further out in the distribution comes first.
+        end = end or ("high" if (low + high) / 2 > values[len(values) // 2] else "low")
+        text = f"{self.run.title_of(self.path)} from {low:.3g} to {high:.3g}"
+        reason = self.run.names.get(self.path) or f"{self.path} from {low:.3g} to {high:.3g}"
+        self._focus_on(text, {"$gte": low, "$lte": high}, end, reason, (low, high))
+
+    @action
+    def drag_histogram(self, value: dict[str, list[float]]) -> None:
+        self.filter_range(min(value["x"]), max(value["x"]))
+
+    @action
+    def drag_curve(self, value: dict[str, list[float]]) -> None:
+        values = self._values()
+        first, last = np.clip(np.round(sorted(value["x"])).astype(int), 1, len(values))
+        self.filter_range(float(values[first - 1]), float(values[last - 1]))
+
+    @action
+    def rename(self, value: str) -> None:
+        self.run.name_component(self.path, value)
+
+    def draw_welcome(self) -> Widget:
+        check_images(self.unfocused_grid)
+        explanation = [
+            "Components are the main ways in which your images differ, such as brightness, size or position.",
+            "Click one to sort the grid by it. Faulty images gather at one end, where you can tag them.",
+        ]
+        n_components = max(1, min(15, (len(self.unfocused_grid._base_view) - 1) // 2))
+        return self.welcome(
+            "See what your images are made of", explanation, "Compute eigen-images", n_components=n_components
+        )
+
+    def draw_run(self) -> Widget:
+        if not self.paths:
+            return ui.notice(
+                "This run's fields have been deleted. Compute it again, or delete it.", severity="warning"
+            )
+        run = self.run
+        hint = (
+            f"Left: {run.ends[0]}. Right: {run.ends[1]}. Bar: share of the variance. Click to sort the grid."
+        )
+        return ui.column(
+            ui.gallery([self._card(path) for path in self.paths]),
+            ui.text(hint, "hint"),
+            self._details(),
+            isinstance(run, AutoencoderRun) and self._training(run),
+        )
+
+    def _card(self, path: str) -> Widget:
+        run = self.run
+        title, ratios = run.title_of(path), run.explained_variance_ratio
+        pictures = [
+            ui.picture(source, f"{title}, {ENDS[end].lower()}", on(self.choose, field=path, end=end))
+            for end, source in zip(ENDS, _end_pictures(run).get(path, []), strict=False)
+        ]
+        choose, selected = on(self.choose, field=path, end="high"), path == self.path
+        if path not in run.fields:
+            return ui.card(title, pictures, choose, selected, hint=self.dataset.get_field(path).description)
+        ratio = ratios[run.fields.index(path)]
+        return ui.card(
+            title, pictures, choose, selected, caption=f"{ratio:.1%}", bar=float(ratio / ratios.max())
+        )
+
+    def _details(self) -> Widget:
+        run, path, values = self.run, self.path, self._values()
+        focus = self.focus if self.focus and self.focus.marks.get("field") == path else None
+        order = None if not (focus and focus.sort_by) else "high" if focus.descending else "low"
+        heading = ui.row(
+            ui.text(run.title_of(path), "title"),
+            ui.spacer(),
+            ui.entry("Name", run.names.get(path, ""), on(self.rename)),
+            ui.toggle("Sort the grid", order, ENDS, on(self.sort)),
+        )
+        if not len(values):
+            return ui.column(heading, ui.notice("No sample has a score any more."))
+        histogram = histogram_figure(values, path, self._marked_range())
+        return ui.column(
+            heading,
+            *self._end("low"),
+            *self._end("high"),
+            ui.beside(
+                ui.plot(
+                    "Histogram", histogram.update_layout(selectdirection="h"), drag=on(self.drag_histogram)
+                ),
+                ui.plot(
+                    "Sorted values",
+                    sorted_curve_figure(values, path).update_layout(selectdirection="h"),
+                    drag=on(self.drag_curve),
+                ),
+            ),
+            ui.text(
+                "Drag across a plot, or click an image to take it and all beyond it, to filter the grid.",
+                "hint",
+            ),
+        )
+
+    def _end(self, end: str) -> list[Widget]:
+        examples = scores.find_examples(self.dataset, self.path, descending=end == "high")
+        pictures = []
+        for example, source in zip(
+            examples, self.thumbnails([example.source for example in examples]), strict=True
+        ):
+            low, high = sorted([example.value, examples[0].value])
+            tail = on(self.filter_range, low=low, high=high, end=end)
+            pictures.append(ui.picture(source, example.source.path, tail, caption=f"{example.value:.3g}"))
+        return [ui.text("Highest" if end == "high" else "Lowest", "heading"), ui.strip(pictures)]
+
+    def _training(self, run: AutoencoderRun) -> Widget:
+        originals, rebuilt = (
+            ui.strip([ui.picture(data_uri(image, 128), label) for image in images])
+            for label, images in zip(
+                ["Held-out image", "Reconstruction"], run.reconstructions.swapaxes(0, 1), strict=True
+            )
+        )
+        return ui.column(
+            ui.text("Training", "title"),
+            ui.plot("Loss curves", run.loss_figure()),
+            ui.text("Held-out images, above their reconstructions", "heading"),
+            originals,
+            rebuilt,
+        )
+
+    def _values(self) -> np.ndarray:
+        return _sorted_values(self.run, self.path, self.dataset._sample_collection.estimated_document_count())
+
+    def _marked_range(self) -> tuple[float, float] | None:
+        marks = self.focus.marks if self.focus else {}
+        return marks.get("range") if marks.get("field") == self.path else None
+
+    def _focus_on(
+        self,
+        text: str,
+        condition: dict,
+        end: str,
+        reason: str | None = None,
+        bounds: tuple[float, float] | None = None,
+    ) -> None:
+        target, name = locate(self.dataset, self.path)
+        row_path = target.row_path(name)
+        marks = {"field": self.path, "range": bounds}
+        self.show(target, Focus(text, {row_path: condition}, None, row_path, end == "high", reason, marks))

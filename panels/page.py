@@ -1,0 +1,154 @@
+"""What every panel does with an event: run its action, then draw itself again.
+
+The browser keeps a page's small state and sends it with each event, so the server holds none.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import fiftyone as fo
+import fiftyone.operators as foo
+from bson import json_util
+from fiftyone.core.collections import SampleCollection
+
+from ..plugin.analyses.cleaning import tag_for_removal, undo_removal
+from ..plugin.core.errors import InputError
+from ..plugin.store import removals
+from ..plugin.store.targets import Target
+from ..plugin.store.views import grid_view
+from . import widgets as ui
+from .focus import Focus
+from .widgets import Widget, on
+
+Action = TypeVar("Action", bound=Callable[..., None])
+
+
+def action(method: Action) -> Action:
+    """Allow the browser to call a method."""
+    method.is_action = True  # type: ignore[attr-defined]
+    return method
+
+
+def noun(target: Target, count: int) -> str:
+    """Count things in words: "1 sample", "2,500 objects"."""
+    name = "object" if target.labels else "frame" if target.frames else "sample"
+    return f"{count:,} {name}{'s' * (count != 1)}"
+
+
+class Page:
+    """One request to a panel. All pages end in the same bar, which tags what the grid shows."""
+
+    def __init__(self, ctx: foo.ExecutionContext) -> None:
+        self.ctx = ctx
+        self.dataset: fo.Dataset = ctx.dataset
+        self.state: dict[str, Any] = dict(ctx.params.get("page_state") or {})
+        self.request = dict(ctx.request_params)
+        self.focus = Focus.from_stages(self.request.get("extended"))
+        self._effects: dict[str, Any] = {}
+
+    def draw(self) -> Widget:
+        raise NotImplementedError
+
+    def respond(self) -> dict[str, Any]:
+        """Return the page, its state, and what the App should do."""
+        problem = None
+        try:
+            if event := self.ctx.params.get("event"):
+                method = getattr(self, event["action"])
+                if method.is_action:
+                    method(**event["arguments"])
+        except InputError as refusal:
+            problem = ui.notice(str(refusal), severity="error")
+        try:
+            page = ui.column(problem, self.draw(), self._grid_bar(), self._confirmation())
+        except InputError as refusal:
+            page = ui.column(ui.notice(str(refusal), severity="error"))
+        return {"page": page, "state": self.state, "effects": self._effects}
+
+    @property
+    def grid(self) -> SampleCollection:
+        """What the grid shows."""
+        return grid_view(self.dataset, self.request)
+
+    @cached_property
+    def unfocused_grid(self) -> SampleCollection:
+        """What the grid would show without any panel's focus."""
+        return grid_view(self.dataset, self.request | {"extended": None})
+
+    def show(self, target: Target, focus: Focus) -> None:
+        """Point the grid at samples, frames or objects, switching it to such rows if it shows others."""
+        if Target.of(self.unfocused_grid) != target:
+            stages = target.rows_of(self.unfocused_grid).view()._serialize()
+            self._effects["view"] = json_util.loads(json_util.dumps(stages), object_hook=dict)
+            self.request |= {"view": stages, "filters": None, "view_name": None}
+        self.focus = focus
+        self.request["extended"] = self._effects["stages"] = focus.to_stages()
+
+    def reload_app(self) -> None:
+        """Have the App fetch the schema and the grid again."""
+        self._effects["reload"] = True
+
+    @action
+    def remember(self, name: str, value: Any = None) -> None:
+        self.state[name] = value
+
+    @action
+    def run_operator(self, name: str, ask: bool = True, **params: Any) -> None:
+        self._effects["operator"] = {"name": name, "ask": ask, "params": params}
+
+    @action
+    def unfocus(self) -> None:
+        self.focus = self.request["extended"] = self._effects["stages"] = None
+
+    @action
+    def ask_to_tag(self) -> None:
+        self.state["removal_reason"] = (self.focus and self.focus.reason) or ""
+
+    @action
+    def tag(self) -> None:
+        tag_for_removal(self._chosen(), self.state.pop("removal_reason", None))
+        self.reload_app()
+
+    @action
+    def undo(self) -> None:
+        undo_removal(self.unfocused_grid)
+        self.reload_app()
+
+    def _chosen(self) -> SampleCollection:
+        return self.unfocused_grid.select(self.ctx.selected) if self.ctx.selected else self.grid
+
+    def _grid_bar(self) -> Widget | None:
+        latest = removals.latest(self.dataset)
+        if not (self.focus or self.ctx.selected or latest):
+            return None
+        shown = (
+            f"{len(self.ctx.selected):,} selected"
+            if self.ctx.selected
+            else self.focus and f"Grid: {self.focus.text}"
+        )
+        taggable = self.ctx.selected or (self.focus and self.focus.reason is not None)
+        return ui.footer(
+            ui.text(shown) if shown else None,
+            ui.button("Clear", on(self.unfocus), "quiet") if self.focus else None,
+            ui.spacer(),
+            latest and ui.button(f"Undo tagging {latest.tagged:,}", on(self.undo), key="u"),
+            ui.button("Tag for removal", on(self.ask_to_tag) if taggable else None, "primary", key="r"),
+        )
+
+    def _confirmation(self) -> Widget | None:
+        if (reason := self.state.get("removal_reason")) is None:
+            return None
+        chosen = self._chosen()
+        total, fresh = len(chosen), len(removals.untagged(chosen))
+        what = noun(Target.of(chosen), fresh)
+        return ui.dialog(
+            f"Tag {what} for removal?",
+            ui.column(
+                ui.text(f"They get the tag '{removals.TAG}'. Nothing is deleted, and you can undo it."),
+                total > fresh and ui.text(f"{total - fresh:,} more have the tag already.", "hint"),
+                ui.entry("Reason", reason, on(self.remember, name="removal_reason")),
+            ),
+            confirm=ui.button(f"Tag {what}", on(self.tag) if fresh else None, "primary"),
+            dismiss=on(self.remember, name="removal_reason"),
+        )

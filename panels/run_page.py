@@ -1,0 +1,155 @@
+"""A page that shows one saved run at a time: choosing it, what to know about it, and making more."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar, Generic, TypeVar
+
+import fiftyone as fo
+import fiftyone.operators as foo
+
+from ..plugin.analyses.catalog import ANALYSES
+from ..plugin.analyses.previews import needs_previews
+from ..plugin.analyses.run import Run
+from ..plugin.analyses.saved import list_runs, load_run
+from ..plugin.core.errors import InputError
+from ..plugin.core.images import Source
+from ..plugin.figures.pictures import thumbnails
+from ..plugin.store import records
+from ..plugin.store.views import image_slices
+from . import widgets as ui
+from .focus import Focus
+from .page import Page, action, noun
+from .widgets import Child, Widget, on
+
+ShownRun = TypeVar("ShownRun", bound=Run)
+
+PROBED_FILES = 20
+
+
+@lru_cache(maxsize=8)
+def _load(dataset: fo.Dataset, key: str, revision: str) -> Any:
+    return load_run(dataset, key)
+
+
+@lru_cache(maxsize=128)
+def _thumbnails(run: Run, sources: tuple[Source, ...]) -> list[str | None]:
+    return thumbnails(sources, run.scale)
+
+
+class RunPage(Page, Generic[ShownRun]):
+    """Subclasses name their panel, and draw a run or the welcome that stands in for one."""
+
+    panel: ClassVar[str]
+
+    def __init__(self, ctx: foo.ExecutionContext) -> None:
+        super().__init__(ctx)
+        self.unreadable: list[str] = []
+
+    def draw_run(self) -> Widget:
+        raise NotImplementedError
+
+    def draw_welcome(self) -> Widget:
+        raise NotImplementedError
+
+    @cached_property
+    def headers(self) -> dict[str, records.Header]:
+        """The runs that belong in this panel, oldest first. One of a newer format is left out."""
+        found = []
+        for key in list_runs(self.dataset):
+            try:
+                found.append(records.read_header(self.dataset, key))
+            except InputError as refusal:
+                self.unreadable.append(str(refusal))
+        mine = [header for header in found if header.analysis in self.analyses]
+        return {header.key: header for header in sorted(mine, key=lambda header: header.model_id)}
+
+    @property
+    def analyses(self) -> list[str]:
+        return [name for name, entry in ANALYSES.items() if entry.panel == self.panel]
+
+    @property
+    def run(self) -> ShownRun:
+        """The chosen run. The same object is returned until it changes, so it can key a cache."""
+        if not self.headers:
+            raise InputError("That run has been deleted.")
+        header = self.headers.get(self.state.get("run", "")) or next(iter(self.headers.values()))
+        return _load(self.dataset, header.key, header.revision)
+
+    def thumbnails(self, sources: Sequence[Source]) -> list[str | None]:
+        """Show images as the run saw them."""
+        return _thumbnails(self.run, tuple(sources))
+
+    def draw(self) -> Widget:
+        content = (
+            [self._chooser(), *self._notices(), self.draw_run()] if self.headers else [self.draw_welcome()]
+        )
+        return ui.column(*(ui.notice(text, severity="warning") for text in self.unreadable), *content)
+
+    def welcome(
+        self, title: str, explanation: Sequence[str], label: str, ask: bool = False, **params: Any
+    ) -> Widget:
+        """Explain an empty panel, with one button that runs its first analysis on the whole dataset."""
+        compute = on(self.run_operator, name=self.analyses[0], ask=ask, view_target="BASE_VIEW", **params)
+        return ui.column(
+            ui.text(title, "title"), *map(ui.text, explanation), ui.row(ui.button(label, compute, "primary"))
+        )
+
+    @action
+    def choose_run(self, value: str) -> None:
+        self.state = {"run": value}
+
+    @action
+    def show_skipped(self, reason: str | None = None) -> None:
+        ids = [id_ for id_, why in self.run.skipped.items() if reason in (None, why)]
+        focus = Focus(
+            "those that could not be used", ids=ids, reason=reason or "unreadable", marks={"skipped": True}
+        )
+        self.show(self.run.header.target, focus)
+
+    @action
+    def score_the_rest(self) -> None:
+        self.run_operator("apply_run", ask=False, key=self.run.key, only_unscored=True, view_target="DATASET")
+
+    def _chooser(self) -> Widget:
+        commands = {f"{ANALYSES[name].label}…": on(self.run_operator, name=name) for name in self.analyses}
+        commands["Export without the removed samples…"] = on(
+            self.run_operator, name="export_cleaned", view_target="DATASET"
+        )
+        commands["Delete this run…"] = on(self.run_operator, name="delete_run", key=self.run.key)
+        options = {key: f"{key}: {ANALYSES[header.analysis].result}" for key, header in self.headers.items()}
+        return ui.row(
+            ui.select("Run", self.run.key, options, on(self.choose_run)),
+            ui.spacer(),
+            ui.menu("Actions", commands),
+        )
+
+    def _notices(self) -> list[Child]:
+        run, target = self.run, self.run.header.target
+        notices: list[Child] = [ui.notice(note) for note in run.body.notes]
+        if run.skipped:
+            show = ui.button("Show them", on(self.show_skipped), "quiet")
+            notices.append(
+                ui.notice(f"{noun(target, len(run.skipped))} could not be used.", show, severity="warning")
+            )
+            if self.focus and "skipped" in self.focus.marks:
+                notices.append(self._reasons())
+        if run.can_apply and (unscored := run.count_unscored()) > 0:
+            score = ui.button("Score them", on(self.score_the_rest), "quiet")
+            notices.append(ui.notice(f"No score yet for {noun(target, unscored)}.", score))
+        if self._grid_needs_previews():
+            make = on(self.run_operator, name="make_previews", ask=False, view_target="DATASET")
+            notices.append(
+                ui.notice("The grid cannot show this file format.", ui.button("Make previews", make, "quiet"))
+            )
+        return notices
+
+    def _reasons(self) -> Widget:
+        commonest = Counter(self.run.skipped.values()).most_common(20)
+        rows = [([reason, f"{count:,}"], on(self.show_skipped, reason=reason)) for reason, count in commonest]
+        return ui.table(["Reason", "Count"], rows)
+
+    def _grid_needs_previews(self) -> bool:
+        if self.dataset.app_config.grid_media_field != "filepath" or self.run.header.target.frames:
+            return False
+        return needs_previews(image_slices(self.dataset).limit(PROBED_FILES).values("filepath"))

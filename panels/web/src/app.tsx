@@ -1,0 +1,111 @@
+// Everything that relies on the App's internals. The browser tests cover each piece.
+
+import * as foo from "@fiftyone/operators";
+import * as fop from "@fiftyone/plugins";
+import * as fos from "@fiftyone/state";
+import React, { useEffect, useMemo } from "react";
+import ReactDOM from "react-dom";
+import { useRecoilValue, useSetRecoilState } from "recoil";
+import type { Effects, Reply } from "./protocol";
+
+const PLUGIN = "@eigenlens/eigenlens";
+const NO_CONTEXT = {};
+
+export function registerComponent(name: string, component: React.FC<never>) {
+  fop.registerComponent({ name, component, type: fop.PluginComponentType.Component, activator: () => true });
+}
+
+/** Lets Python call `handle`, and shows `Overlay` above the App from the first call on. */
+export function registerOperator<Params>(name: string, handle: (params: Params) => void, Overlay: React.FC) {
+  let mounted = false;
+  class Handler extends foo.Operator {
+    get config() {
+      return new foo.OperatorConfig({ name, unlisted: true });
+    }
+    async execute({ params }: { params: Params }) {
+      if (!mounted) {
+        const { createRoot } = ReactDOM as unknown as typeof import("react-dom/client");
+        createRoot(document.body.appendChild(document.createElement("div"))).render(<Overlay />);
+        mounted = true;
+      }
+      handle(params);
+    }
+  }
+  foo.registerOperator(Handler, PLUGIN);
+}
+
+export function runOperator(name: string, params: object) {
+  foo.executeOperator(`${PLUGIN}/${name}`, params, { skipOutput: true });
+}
+
+/** Calls a method of the Python panel. */
+export function usePanelCall(): (method: string, params: object) => Promise<Reply> {
+  const trigger = foo.useTriggerPanelEvent();
+  return (method, params) =>
+    new Promise((resolve, reject) =>
+      trigger(method, params, false, (outcome: { result: Reply; error?: string; errorMessage?: string }) => {
+        outcome.error ? reject(new Error(outcome.errorMessage ?? outcome.error)) : resolve(outcome.result);
+        return false; // The page shows the error itself.
+      }),
+    );
+}
+
+export function useDatasetName(): string {
+  return useRecoilValue(fos.datasetName);
+}
+
+/** Changes whenever something does that a page may depend on. */
+export function useAppRevision(): string {
+  const parts = [fos.view, fos.filters, fos.extendedSelectionOverrideStage, fos.gridSortBy, fos.refresher];
+  const selected = useRecoilValue<Map<string, unknown>>(fos.selectedSamples).size;
+  return JSON.stringify([selected, ...parts.map((part) => useRecoilValue(part))]);
+}
+
+// A new view resets the extra stages, so those meant for it wait here until it has loaded.
+let stagesForNextView: object | null | undefined;
+
+export function useEffects(): (effects: Effects) => void {
+  const view = useRecoilValue(fos.view);
+  const setView = fos.useSetView();
+  const setStages = useSetRecoilState(fos.extendedSelectionOverrideStage);
+  const setGridSort = useSetRecoilState(fos.gridSortBy);
+  const prompt = foo.usePromptOperatorInput();
+  const refresh = fos.useRefresh();
+
+  useEffect(() => {
+    if (stagesForNextView !== undefined) setStages(stagesForNextView);
+    stagesForNextView = undefined;
+  }, [view]);
+
+  return ({ view, stages, reload, operator }) => {
+    if (stages) setGridSort(null); // The grid's own "Sort by" would override ours.
+    if (view) {
+      stagesForNextView = stages;
+      setView(view);
+    } else if (stages !== undefined) setStages(stages);
+    if (reload) refresh();
+    if (operator?.ask) prompt(`${PLUGIN}/${operator.name}`, operator.params);
+    else if (operator) runOperator(operator.name, operator.params);
+  };
+}
+
+type PlotProps = { data: object[]; layout: object; handlers: object };
+
+/** Draws with the App's own Plotly, in its theme. Keep the props stable, or a drag is lost. */
+export function AppPlot({ data, layout, handlers }: PlotProps) {
+  const components: { name: string; component: React.FC<{ schema: object }> }[] = fop.useActivePlugins(
+    fop.PluginComponentType.Component,
+    NO_CONTEXT,
+  );
+  const SchemaIO = components.find(({ name }) => name === "SchemaIOComponent")!.component;
+  const schema = useMemo(() => {
+    const config = { displayModeBar: false, scrollZoom: false, doubleClick: false, responsive: true };
+    const componentsProps = { plotly: { useResizeHandler: true, ...handlers } };
+    return {
+      type: "object",
+      properties: {},
+      view: { component: "PlotlyView", data, layout, config, componentsProps },
+    };
+  }, [data, layout, handlers]);
+  return <SchemaIO schema={schema} />;
+}

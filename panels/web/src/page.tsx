@@ -1,0 +1,115 @@
+// Sends a panel's events to Python, and shows the page that comes back.
+
+import { Alert, Box, Button, LinearProgress } from "@mui/material";
+import React, { useCallback, useEffect, useRef, useState } from "react";
+import { useAppRevision, useDatasetName, useEffects, usePanelCall } from "./app";
+import type { PageEvent, Widget } from "./protocol";
+import { Draw, SendContext } from "./widgets";
+
+type Memory = { dataset?: string; state: object; page?: Widget; redraw?: () => void };
+
+// Kept outside React, since the App remounts a panel whenever its layout changes.
+const memories: Record<string, Memory> = {};
+
+function memoryOf(panel: string): Memory {
+  return (memories[panel] ??= { state: {} });
+}
+
+/** Has a panel show a run that has just been computed. */
+export function showRun(panel: string, run: string) {
+  Object.assign(memoryOf(panel), { state: { run } }).redraw?.();
+}
+
+export function Page({ schema }: { schema: { view: { panel: string; respond: string } } }) {
+  const memory = memoryOf(schema.view.panel);
+  const dataset = useDatasetName();
+  if ((memory.dataset ??= dataset) !== dataset)
+    Object.assign(memory, { dataset, state: {}, page: undefined });
+
+  const [waiting, setWaiting] = useState(0);
+  const [failure, setFailure] = useState<string>();
+  const app = { call: usePanelCall(), apply: useEffects() };
+  const latest = useRef(app);
+  latest.current = app;
+
+  // One request at a time, since each needs the state that the one before it returns.
+  const queue = useRef({ tail: Promise.resolve(), redrawWaits: false });
+  const send = useCallback((event?: PageEvent) => {
+    if (!event && queue.current.redrawWaits) return;
+    queue.current.redrawWaits ||= !event;
+    setWaiting((count) => count + 1);
+    queue.current.tail = queue.current.tail.then(async () => {
+      if (!event) queue.current.redrawWaits = false;
+      try {
+        const sent = memory.state;
+        const reply = await latest.current.call(schema.view.respond, { event, page_state: sent });
+        if (memory.state === sent) memory.state = reply.state;
+        memory.page = reply.page;
+        setFailure(undefined);
+        latest.current.apply(reply.effects);
+      } catch (error) {
+        setFailure((error as Error).message);
+      }
+      setWaiting((count) => count - 1);
+    });
+  }, []);
+
+  memory.redraw = send;
+  useEffect(() => send(), [dataset, useAppRevision()]);
+
+  function pressShortcut({
+    key,
+    target,
+    currentTarget,
+    ctrlKey,
+    metaKey,
+    altKey,
+  }: React.KeyboardEvent<HTMLElement>) {
+    if (
+      ctrlKey ||
+      metaKey ||
+      altKey ||
+      (target as HTMLElement).closest("input, [role=dialog], [role=listbox]")
+    )
+      return;
+    currentTarget.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(key)}"]`)?.click();
+  }
+
+  return (
+    <Box
+      data-cy={schema.view.panel}
+      aria-busy={waiting > 0}
+      tabIndex={-1}
+      onKeyDown={pressShortcut}
+      sx={{
+        position: "absolute",
+        inset: 0,
+        overflow: "auto",
+        outline: 0,
+        display: "flex",
+        flexDirection: "column",
+      }}
+    >
+      <LinearProgress
+        sx={{
+          position: "sticky",
+          top: 0,
+          height: 2,
+          flexShrink: 0,
+          zIndex: 3,
+          visibility: waiting ? "visible" : "hidden",
+        }}
+      />
+      {failure && (
+        <Alert severity="error" action={<Button onClick={() => send()}>Try again</Button>}>
+          {failure}
+        </Alert>
+      )}
+      <Box sx={{ flex: 1, display: "grid", gridTemplateColumns: "minmax(0, 1fr)", p: 1.5 }}>
+        <SendContext.Provider value={send}>
+          {memory.page && <Draw widget={memory.page} />}
+        </SendContext.Provider>
+      </Box>
+    </Box>
+  );
+}

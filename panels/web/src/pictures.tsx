@@ -1,0 +1,135 @@
+// Widgets that show images and figures. Each export is named after its kind.
+
+import { Box, ButtonBase, Typography } from "@mui/material";
+import React, { useEffect, useMemo, useRef, useState } from "react";
+import { AppPlot } from "./app";
+import type { Widgets } from "./protocol";
+import { drawAll, useSend } from "./widgets";
+
+const POINTED_AT = {
+  "&:hover, &.Mui-focusVisible": { outline: "2px solid", outlineColor: "primary.main", zIndex: 1 },
+};
+const SMALL = { fontSize: 11, color: "text.secondary", lineHeight: 1.4 };
+
+export function picture({ source, label, event, caption }: Widgets["picture"]) {
+  const send = useSend();
+  const frame = { display: "block", width: "100%", aspectRatio: "1", objectFit: "contain", bgcolor: "#000" };
+  return (
+    <Box sx={{ minWidth: 0, flex: 1 }} title={label}>
+      <ButtonBase
+        disabled={!event}
+        aria-label={label}
+        sx={{ display: "block", width: "100%", ...POINTED_AT }}
+        onClick={() => event && send(event)}
+      >
+        {source ? (
+          <Box component="img" src={source} alt="" sx={frame} />
+        ) : (
+          <Box sx={{ ...frame, ...SMALL, alignContent: "center" }}>Unreadable</Box>
+        )}
+      </ButtonBase>
+      {caption && (
+        <Typography noWrap sx={{ ...SMALL, textAlign: "center" }}>
+          {caption}
+        </Typography>
+      )}
+    </Box>
+  );
+}
+
+export function strip({ children, slots }: Widgets["strip"]) {
+  return (
+    <Box sx={{ display: "grid", gridTemplateColumns: `repeat(${slots}, minmax(0, 1fr))`, gap: "3px" }}>
+      {drawAll(children)}
+    </Box>
+  );
+}
+
+export function card({ title, children, event, selected, caption, bar, hint }: Widgets["card"]) {
+  const send = useSend();
+  return (
+    <Box
+      data-cy="eigenlens-card"
+      aria-current={selected}
+      sx={{
+        p: "3px",
+        minWidth: 0,
+        borderRadius: 1,
+        border: 2,
+        borderColor: selected ? "primary.main" : "transparent",
+        bgcolor: "background.level1",
+      }}
+    >
+      <Box sx={{ display: "flex", gap: "2px" }}>{drawAll(children)}</Box>
+      <ButtonBase
+        title={title}
+        sx={{ width: "100%", justifyContent: "space-between", gap: 0.5, ...POINTED_AT }}
+        onClick={() => send(event)}
+      >
+        <Typography noWrap sx={{ fontSize: 12, fontWeight: 600 }}>
+          {title}
+        </Typography>
+        <Typography sx={{ ...SMALL, flexShrink: 0 }}>{caption}</Typography>
+      </ButtonBase>
+      {bar !== undefined && (
+        <Box sx={{ height: 4, minWidth: 2, width: `${100 * bar}%`, bgcolor: "text.secondary" }} />
+      )}
+      {hint && <Typography sx={{ ...SMALL, overflowWrap: "anywhere" }}>{hint}</Typography>}
+    </Box>
+  );
+}
+
+export function gallery({ children, width }: Widgets["gallery"]) {
+  return (
+    <Box
+      sx={{
+        display: "grid",
+        gridTemplateColumns: `repeat(auto-fill, minmax(min(${width}px, 100%), 1fr))`,
+        gap: 0.5,
+      }}
+    >
+      {drawAll(children)}
+    </Box>
+  );
+}
+
+type Selection = { range?: Record<string, number[]> } | undefined;
+type Click = { points: { customdata?: unknown; x: unknown }[] };
+
+export function plot(widget: Widgets["plot"]) {
+  const send = useSend();
+  const frame = useRef<HTMLElement>();
+  const [width, setWidth] = useState(0);
+  const [drags, setDrags] = useState(0);
+  useEffect(() => {
+    // Plotly follows the window's size, but not a pane's.
+    const observer = new ResizeObserver(([{ contentRect }]) => setWidth(Math.floor(contentRect.width)));
+    observer.observe(frame.current!);
+    return () => observer.disconnect();
+  }, []);
+
+  const props = useMemo(() => {
+    const { data, layout, drag, click } = structuredClone(widget); // Plotly writes to what it is given.
+    const onSelected = (selection: Selection) => {
+      // A figure with several panes names its axes x2, y2 and so on.
+      const ranges = Object.entries(selection?.range ?? {}).map(([axis, range]) => [axis[0], range]);
+      if (!drag || !ranges.length) return;
+      send(drag, Object.fromEntries(ranges));
+      setDrags((count) => count + 1); // Redraws without Plotly's own outline: Python marks the range.
+    };
+    const onClick = ({ points: [point] }: Click) => click && send(click, point.customdata ?? point.x);
+    const look = { width, dragmode: drag ? "select" : false, paper_bgcolor: "#0000", plot_bgcolor: "#0000" };
+    return { data, layout: { ...layout, ...look }, handlers: { onSelected, onClick } };
+  }, [JSON.stringify(widget), width, drags]);
+
+  return (
+    <Box
+      ref={frame}
+      role="figure"
+      aria-label={widget.label}
+      sx={{ height: widget.layout.height, minWidth: 0, overflow: "hidden" }}
+    >
+      {width > 0 && <AppPlot {...props} />}
+    </Box>
+  );
+}

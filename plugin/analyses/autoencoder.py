@@ -1,0 +1,176 @@
+"""Components of an autoencoder's codes ("Push it to the Limit", arXiv 1910.02713)."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+import plotly.graph_objects as go
+from fiftyone.core.collections import SampleCollection
+from pydantic import Field as Limits
+
+from ..core.autoencoder.presets import PRESETS
+from ..core.cache import cache_folder
+from ..core.components import Basis, check_enough_rows, fit_components
+from ..core.images import read_thumbnails
+from ..core.progress import Report
+from ..core.rows import Rows
+from ..figures.components import loss_figure
+from ..store.fields import Field
+from ..store.items import Items, list_items
+from ..store.records import Body
+from ..store.runs import check_can_save
+from ..store.tables import Table
+from .components import ComponentRun, component_fields, default_key, inherited_edits
+from .declaration import Progress, Prominent, declared, reporting
+from .options import ComponentMethod, Key, PatchesField, Seed, Size, height_and_width, sides_between
+from .run import Scoring, new_header, reasons_by_id
+
+if TYPE_CHECKING:
+    from ..core.autoencoder.model import Autoencoder
+
+WEIGHTS = "network."
+RECONSTRUCTIONS = 8
+END_PERCENTILES = (0.5, 99.5)  # Far enough out to show what a tail looks like, yet among real images.
+
+
+class AutoencoderRun(ComponentRun):
+    """Components of an autoencoder's codes, and each image's reconstruction error."""
+
+    ends = ("the decoded low end", "the decoded high end")
+
+    @property
+    def error_field(self) -> str:
+        """The path of the field that holds the reconstruction error."""
+        return self.header.paths[-1]
+
+    @property
+    def reconstructions(self) -> np.ndarray:
+        """Held-out images beside their reconstructions, uint8 of shape (n, 2, height, width, channels)."""
+        return self.body.arrays["reconstructions"]
+
+    def pictures(self) -> np.ndarray:
+        return self.body.arrays["ends"]
+
+    def loss_figure(self) -> go.Figure:
+        """Draw the loss on the training images and on the held-out ones (the paper's Figure A.1)."""
+        return loss_figure(*self.body.arrays["losses"])
+
+    def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
+        from ..core.autoencoder.model import Autoencoder  # Loads torch.
+
+        model = Autoencoder.from_arrays(
+            {
+                name.removeprefix(WEIGHTS): a
+                for name, a in self.body.arrays.items()
+                if name.startswith(WEIGHTS)
+            }
+        )
+        height, width, channels = model.image_shape
+        images = read_thumbnails(
+            items.sources, (height, width), channels=channels, scale=self.scale, report=report
+        )
+        skipped = reasons_by_id(items, images.skipped)
+        codes, errors = model.encode(images.pixels, report)
+        columns = dict(zip(self.field_names, [*self.basis.transform(codes).T, errors], strict=True))
+        return Scoring([Table.of(items.take(images.kept), columns)], skipped, images.scale)
+
+
+@declared
+def compute_autoencoder_components(
+    samples: SampleCollection,
+    method: ComponentMethod = "pca",
+    preset: Annotated[Literal["fast", "paper"], Prominent()] = "fast",
+    *,
+    n_components: Annotated[int, Limits(ge=1, le=200)] = 15,
+    size: Annotated[Size | None, sides_between(8, 2048)] = None,
+    max_seconds: Annotated[float | None, Limits(gt=0, allow_inf_nan=False)] = None,
+    patches_field: PatchesField = None,
+    device: str | None = None,
+    seed: Seed = 0,
+    key: Key = None,
+    progress: Progress = None,
+) -> AutoencoderRun:
+    """Train an autoencoder on the images, and score each on the main directions of its code.
+
+    Args:
+        samples: A dataset or view.
+        method: PCA finds the largest differences. ICA isolates rare groups.
+        preset: Fast takes under a minute on a laptop. Paper is the published network, and wants a GPU.
+        n_components: How many components to find.
+        size: The side, or the height and width, that images are resized to. By default the preset's.
+        max_seconds: The time budget for training. By default the preset's.
+        patches_field: A field of detections or polylines, to analyse the objects' crops.
+        device: Such as cpu or cuda:1. By default a GPU, when there is one.
+        seed: Chooses the held-out images, the first weights and the order of training.
+        key: The prefix of the fields. By default ae_pc, or ae_ic for ICA.
+        progress: Whether to show a progress bar, or a function to report to.
+
+    Returns:
+        The saved run. Its fields hold the scores, in standard deviations, and the reconstruction error.
+    """
+    items = list_items(samples, patches_field)
+    check_enough_rows(len(items), n_components)
+    options = dict(
+        method=method, preset=preset, n_components=n_components, size=size, max_seconds=max_seconds, seed=seed
+    )
+    header = new_header(
+        compute_autoencoder_components, items.target, key, default_key("ae", method), **options
+    )
+    fields = [
+        *component_fields(header, "the autoencoder's codes, in standard deviations"),
+        Field(
+            f"{header.prefix}_error",
+            "The autoencoder's mean squared reconstruction error, for pixels from 0 to 1",
+        ),
+    ]
+    check_can_save(samples, header, {items.target: fields})
+
+    with reporting(progress) as report:
+        images = read_thumbnails(items.sources, height_and_width(size or PRESETS[preset].size), report=report)
+        skipped = reasons_by_id(items, images.skipped)
+        items = items.take(images.kept)
+        check_enough_rows(len(items), n_components)
+
+        from ..core.autoencoder.training import train_autoencoder  # Loads torch.
+
+        training = train_autoencoder(
+            images.pixels,
+            preset,
+            max_seconds=max_seconds,
+            seed=seed,
+            device=device,
+            checkpoint_dir=cache_folder("checkpoints"),
+            report=report,
+        )
+        codes, errors = training.model.encode(images.pixels, report)
+        basis = fit_components(codes, n_components, method, seed, report)
+        scores = basis.transform(codes)
+        columns = dict(zip((field.name for field in fields), [*scores.T, errors], strict=True))
+        arrays = {
+            **basis.to_arrays(),
+            **{WEIGHTS + name: array for name, array in training.model.to_arrays().items()},
+            "ends": _decode_ends(training.model, basis, scores),
+            "reconstructions": _reconstruct(training.model, images.pixels, codes, training.held_out),
+            "losses": np.array([training.epochs, training.training_loss, training.held_out_loss]),
+        }
+        body = Body(
+            details={"feature_shape": codes.shape[1:], "scale": images.scale and images.scale.to_json()},
+            arrays=arrays,
+            skipped=skipped,
+            notes=[*images.notes, *training.notes, *basis.notes],
+            edits=inherited_edits(samples, header.key, items, columns),
+        )
+        return AutoencoderRun.save(
+            samples, header, body, {items.target: fields}, [Table.of(items, columns)], report
+        )
+
+
+def _decode_ends(model: "Autoencoder", basis: Basis, scores: np.ndarray) -> np.ndarray:
+    """Decode the mean code, moved along each component to its low and its high end."""
+    ends = np.percentile(scores, END_PERCENTILES, axis=0).T
+    codes = basis.mean + ends[:, :, None] * basis.patterns[:, None]
+    return model.decode(codes.reshape(ends.size, -1)).reshape(*ends.shape, *model.image_shape)
+
+
+def _reconstruct(model: "Autoencoder", images: Rows, codes: Rows, held_out: np.ndarray) -> np.ndarray:
+    shown = held_out[:: max(1, len(held_out) // RECONSTRUCTIONS)][:RECONSTRUCTIONS]
+    return np.stack([images[shown], model.decode(codes[shown])], axis=1)

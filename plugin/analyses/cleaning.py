@@ -1,0 +1,102 @@
+"""From a score to a clean dataset: find the extremes, tag them, and leave them out."""
+
+from typing import Annotated, Literal
+
+import fiftyone as fo
+from fiftyone import ViewField
+from fiftyone.core.collections import SampleCollection
+from pydantic import Field
+
+from ..core.errors import InputError
+from ..store import removals
+from ..store.removals import TAG, Tagging
+from ..store.scores import ANY_NUMBER
+from ..store.targets import FRAMES, Target, locate
+from ..store.views import every_slice
+from .declaration import Prominent, declared
+
+
+@declared
+def extremes(
+    samples: SampleCollection,
+    field: str,
+    end: Literal["high", "low"] = "high",
+    count: Annotated[int, Field(ge=1)] = 20,
+) -> fo.DatasetView:
+    """View the samples with the highest or lowest values of a field, the most extreme first.
+
+    Samples that have no value are never included. For a field of labels or frames, the view holds
+    patches or frames.
+
+    Args:
+        samples: A dataset or view.
+        field: A numeric field, such as one of `run.fields`.
+        end: Which end to take.
+        count: How many to take.
+    """
+    dataset, own = samples._root_dataset, Target.of(samples)
+    spellings = [own.path(field), FRAMES * own.frames + field, own.path(field.rpartition(".")[2]), field]
+    path = next((path for path in spellings if dataset.has_field(path)), None)
+    if path is None or not isinstance(dataset.get_field(path), fo.FloatField | fo.IntField):
+        problem = "is not numeric" if path else "does not exist"
+        raise InputError(f"The field '{field}' {problem}. Choose a numeric field, such as one of run.fields.")
+    target, name = locate(dataset, path)
+    rows, row_path = target.rows_of(samples), target.row_path(name)
+    if rows._is_generated and not rows.has_field(row_path):
+        rows.reload()  # The view copied its rows before the field was computed.
+    scored = rows.match({row_path: ANY_NUMBER})
+    return scored.sort_by(row_path, reverse=end == "high", create_index=False).limit(count)
+
+
+@declared
+def tag_for_removal(samples: SampleCollection, reason: Annotated[str | None, Prominent()] = None) -> Tagging:
+    """Give samples the tag "remove". In a patches view the labels get it. Nothing is deleted.
+
+    Args:
+        samples: The dataset or view to tag, whole.
+        reason: Why, for the list of removals. What is already tagged keeps its first reason.
+
+    Returns:
+        When it happened, and how many were newly tagged.
+    """
+    return removals.tag(samples, reason or None)
+
+
+@declared
+def undo_removal(samples: SampleCollection) -> str:
+    """Take back the dataset's latest `tag_for_removal`. Tags that were there before it stay.
+
+    Args:
+        samples: The dataset, or a view of it.
+
+    Returns:
+        A sentence on what was done.
+    """
+    latest = removals.latest(samples._root_dataset)
+    if latest is None:
+        raise InputError("Nothing has been tagged with tag_for_removal, so there is nothing to undo.")
+    removals.undo(samples, latest.time)
+    return f"Took the tag '{TAG}' off {latest.tagged:,}."
+
+
+@declared
+def without_removed(samples: SampleCollection) -> fo.DatasetView:
+    """View the samples without the samples, frames and labels that are tagged "remove".
+
+    In a grouped dataset, a group goes when any of its slices is tagged.
+
+    Args:
+        samples: A dataset or view.
+    """
+    kept = removals.untagged(samples).match_tags(TAG, bool=False)
+    if samples.media_type == "group":
+        slices = every_slice(samples._dataset)
+        kept = kept.exclude_groups(slices.match_tags(TAG).values(f"{samples.group_field}.id"))
+    is_kept = ~ViewField("tags").if_null([]).contains(TAG)
+    for target in removals.tagged_targets(samples._dataset):
+        field = FRAMES * target.frames + (target.label_field or "")
+        if target.labels and samples.has_field(field):
+            kept = kept.filter_labels(field, is_kept, only_matches=False)
+        elif target == Target(frames=True):
+            kept = kept.match_frames(is_kept, omit_empty=False)
+    return kept

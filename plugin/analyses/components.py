@@ -1,0 +1,119 @@
+"""What all runs of components share, whichever features they were found in."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import plotly.graph_objects as go
+from fiftyone.core.collections import SampleCollection
+
+from ..core.components import Basis
+from ..core.errors import InputError
+from ..figures.components import gallery_figure
+from ..store import records, scores
+from ..store.fields import Field
+from ..store.items import Items
+from ..store.records import Body, Header
+from .run import Run
+
+SAME_COMPONENT = 0.98  # Scores that correlate this well mean the same, so a name given to one fits the other.
+LONGEST_NAME = 80
+
+
+def default_key(features: str, method: str) -> str:
+    """Name a run's fields after its features and method: `pixel_pc`, `ae_ic`."""
+    return f"{features}_{method[0]}c"
+
+
+def component_fields(header: Header, meaning: str) -> list[Field]:
+    """Declare a field for each component. `meaning` completes "Principal component 1 of ..."."""
+    kind = {"pca": "Principal", "ica": "Independent"}[header.options["method"]]
+    return [
+        Field(f"{header.prefix}_{number:02}", f"{kind} component {number} of {meaning}")
+        for number in range(1, header.options["n_components"] + 1)
+    ]
+
+
+def inherited_edits(
+    samples: SampleCollection, key: str, items: Items, columns: Mapping[str, np.ndarray]
+) -> dict:
+    """Carry the names that a user gave in an earlier run over to the components that still mean the same."""
+    dataset = samples._root_dataset
+    if key not in records.list_keys(dataset):
+        return {}
+    earlier, names = records.read_header(dataset, key), {}
+    for field, name in records.read_body(dataset, key).edits.get("names", {}).items():
+        before = scores.read_values(dataset, earlier.target.path(field))
+        shared = [at for at, id_ in enumerate(items.ids) if id_ in before]
+        if len(shared) > 2:
+            old = [before[items.ids[at]] for at in shared]
+            likeness, twin = max((np.corrcoef(old, new[shared])[0, 1], twin) for twin, new in columns.items())
+            if likeness >= SAME_COMPONENT:
+                names[twin] = name
+    return {"names": names}
+
+
+class ComponentRun(Run):
+    """Components, and each item's score on them."""
+
+    ends: tuple[str, str] = ("negative weights", "positive weights")
+    """What the two pictures of a component show."""
+
+    @cached_property
+    def basis(self) -> Basis:
+        return Basis.from_arrays(self.body.arrays)
+
+    @property
+    def fields(self) -> list[str]:
+        """The paths of the components' fields, by falling variance."""
+        return self.header.paths[: len(self.basis.filters)]
+
+    @property
+    def components(self) -> np.ndarray:
+        """Unit vectors in the shape of the features: (n, height, width, channels) for pixels."""
+        return self.basis.directions.reshape(-1, *self.body.details["feature_shape"])
+
+    @property
+    def explained_variance_ratio(self) -> np.ndarray:
+        """The share of the features' variance that each component explains."""
+        return self.basis.variance_ratios
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The names that the user gave, by field."""
+        return {
+            self.header.target.path(field): name for field, name in self.body.edits.get("names", {}).items()
+        }
+
+    def name_component(self, field: str, name: str) -> None:
+        """Give a component a name, such as "cut off". An empty name removes it."""
+        if field not in self.header.paths:
+            raise InputError(f"The run '{self.key}' has no field '{field}'. Choose one of run.fields.")
+        if len(name) > LONGEST_NAME:
+            raise InputError(f"The name has {len(name)} characters. Shorten it to {LONGEST_NAME}.")
+
+        def rename(body: Body) -> Body:
+            names = body.edits.get("names", {}) | {field.rpartition(".")[2]: name.strip()}
+            return replace(
+                body, edits=body.edits | {"names": {at: text for at, text in names.items() if text}}
+            )
+
+        self._amend(self.dataset, rename)
+
+    def title_of(self, field: str) -> str:
+        """Give a component's short title: "PC 3", or "PC 3: cut off" once it has a name."""
+        if field in self.fields:
+            number = f"{self.options['method'][0].upper()}C {self.fields.index(field) + 1}"
+        else:
+            number = field.rpartition("_")[2].capitalize()
+        return f"{number}: {self.names[field]}" if field in self.names else number
+
+    def pictures(self) -> np.ndarray | None:
+        """Show each component's low and high end, as uint8 of shape (n, 2, height, width, channels)."""
+        return None
+
+    def figure(self) -> go.Figure:
+        """Draw each component's two ends above a bar for its variance (Alsallakh et al., Figure 1)."""
+        titles = [self.title_of(field) for field in self.fields]
+        return gallery_figure(titles, self.pictures(), self.explained_variance_ratio)

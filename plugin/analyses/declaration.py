@@ -1,0 +1,97 @@
+"""What makes a function's signature its one declaration: checks, forms and flags all derive from it."""
+
+import inspect
+import reprlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from tqdm.auto import tqdm
+
+from ..core.errors import InputError
+from ..core.progress import Report, silent
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+Progress = bool | Report | None
+"""True for a progress bar, False for none, None for one on a terminal, or a function to report to."""
+
+
+@dataclass(frozen=True)
+class Prominent:
+    """Marks an option that forms show at once. The others are folded away."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Marks an option whose values depend on the samples, so that forms can offer them."""
+
+    among: Callable[[Any], list[str]]
+
+
+def options_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """List the parameters of a declared function that a form or command asks for."""
+    _, *parameters = inspect.signature(function).parameters.values()
+    return [parameter for parameter in parameters if parameter.name != "progress"]
+
+
+def check_option(option: inspect.Parameter, value: Any) -> Any:
+    """Convert a value to the type that its option declares, or refuse it."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    try:
+        return TypeAdapter(
+            option.annotation, config=ConfigDict(arbitrary_types_allowed=True)
+        ).validate_python(value)
+    except ValidationError as error:
+        problems = dict.fromkeys(problem["msg"].removeprefix("Value error, ") for problem in error.errors())
+        raise InputError(
+            f"{option.name}={reprlib.repr(value)} is not allowed. {'; or '.join(problems)}."
+        ) from None
+
+
+def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Check the arguments of `function(samples, ...)` against their annotations on every call."""
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        call = signature.bind(*args, **kwargs)
+        if not hasattr(call.args[0], "_root_dataset"):
+            raise InputError(
+                f"{function.__name__} needs a FiftyOne dataset or view, not {reprlib.repr(call.args[0])}. "
+                "Load one with fiftyone.load_dataset(name)."
+            )
+        for option in options_of(function):
+            if option.name in call.arguments:
+                call.arguments[option.name] = check_option(option, call.arguments[option.name])
+        return function(*call.args, **call.kwargs)
+
+    return checked
+
+
+@contextmanager
+def reporting(progress: Progress) -> Iterator[Report]:
+    """Turn a `progress` argument into a function to report to."""
+    if callable(progress) or progress is False:
+        yield progress or silent
+        return
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
+    with tqdm(
+        total=1.0, bar_format=layout, leave=False, disable=False if progress else None, miniters=0
+    ) as bar:
+        shown = ""
+
+        def report(stage: str, done: float) -> None:
+            nonlocal shown
+            bar.n = min(done, 1.0)
+            bar.set_description_str(stage, refresh=stage != shown)
+            bar.update(0)
+            shown = stage
+
+        yield report

@@ -1,0 +1,115 @@
+"""PCA and ICA of whole images or object crops (Alsallakh et al., sections 2.1.1 and 2.1.3)."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from fiftyone.core.collections import SampleCollection
+
+from ..core.components import Independence, check_enough_rows, fit_components
+from ..core.images import read_thumbnails
+from ..core.progress import Report
+from ..figures.pictures import split_poles
+from ..store.items import Items, list_items
+from ..store.records import Body
+from ..store.runs import check_can_save
+from ..store.tables import Table
+from .components import ComponentRun, component_fields, default_key, inherited_edits
+from .declaration import Progress, declared, reporting
+from .options import (
+    ComponentCount,
+    ComponentMethod,
+    Key,
+    PatchesField,
+    Seed,
+    Size,
+    height_and_width,
+    sides_between,
+)
+from .run import Scoring, new_header, reasons_by_id
+
+
+class EigenimageRun(ComponentRun):
+    """Components of pixels."""
+
+    def pictures(self) -> np.ndarray:
+        return np.array([split_poles(component) for component in self.components])
+
+    def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
+        height, width, channels = self.body.details["feature_shape"]
+        images = read_thumbnails(
+            items.sources, (height, width), channels=channels, scale=self.scale, report=report
+        )
+        skipped = reasons_by_id(items, images.skipped)
+        columns = dict(zip(self.field_names, self.basis.transform(images.pixels).T, strict=True))
+        return Scoring([Table.of(items.take(images.kept), columns)], skipped, images.scale)
+
+
+@declared
+def compute_eigenimages(
+    samples: SampleCollection,
+    method: ComponentMethod = "pca",
+    n_components: ComponentCount = 15,
+    size: Annotated[Size, sides_between(2, 256)] = 40,
+    *,
+    patches_field: PatchesField = None,
+    independent: Independence = "auto",
+    seed: Seed = 0,
+    key: Key = None,
+    progress: Progress = None,
+) -> EigenimageRun:
+    """Find the main ways in which the images' pixels differ, and score each image on them.
+
+    Args:
+        samples: A dataset or view.
+        method: PCA finds the largest differences. ICA finds rarer and more local ones.
+        n_components: How many components to find.
+        size: The side, or the height and width, that images are resized to.
+        patches_field: A field of detections or polylines, to analyse the objects' crops.
+        independent: What ICA makes independent. Scores isolate rare groups and need many images; pixels give
+            local features. Auto decides from the data.
+        seed: Chooses where ICA starts.
+        key: The prefix of the fields. By default pixel_pc, or pixel_ic for ICA.
+        progress: Whether to show a progress bar, or a function to report to.
+
+    Returns:
+        The saved run. Its fields hold the scores, in standard deviations.
+    """
+    items = list_items(samples, patches_field)
+    check_enough_rows(len(items), n_components)
+    options = dict(method=method, n_components=n_components, size=size, independent=independent, seed=seed)
+    header = new_header(compute_eigenimages, items.target, key, default_key("pixel", method), **options)
+    fields = component_fields(header, "the pixels, in standard deviations")
+    check_can_save(samples, header, {items.target: fields})
+
+    with reporting(progress) as report:
+        images = read_thumbnails(items.sources, height_and_width(size), report=report)
+        skipped = reasons_by_id(items, images.skipped)
+        items = items.take(images.kept)
+        basis = fit_components(images.pixels, n_components, method, seed, report, independent)
+        columns = dict(zip((field.name for field in fields), basis.transform(images.pixels).T, strict=True))
+        body = Body(
+            details={
+                "feature_shape": images.pixels.shape[1:],
+                "scale": images.scale and images.scale.to_json(),
+            },
+            arrays=basis.to_arrays(),
+            skipped=skipped,
+            notes=[*images.notes, *basis.notes, *_too_few_images(images.pixels.shape)],
+            edits=inherited_edits(samples, header.key, items, columns),
+        )
+        return EigenimageRun.save(
+            samples, header, body, {items.target: fields}, [Table.of(items, columns)], report
+        )
+
+
+def _too_few_images(shape: tuple[int, ...]) -> list[str]:
+    count, height, width, channels = shape
+    if count >= height * width * channels:
+        return []
+    side = math.isqrt(count // channels)
+    smaller = f", or size={side} or less" if side >= 8 else ""
+    return [
+        f"{count:,} images are too few for stable components at {height}×{width}, which has "
+        f"{height * width * channels:,} values. The later components may be noise. Use more images{smaller}."
+    ]

@@ -1,0 +1,82 @@
+"""Previews for the App's grid, of files that a browser cannot show."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from fiftyone import StringField
+from fiftyone.core.collections import SampleCollection
+from PIL import Image
+
+from ..core.cache import cache_folder
+from ..core.errors import InputError
+from ..core.images import ImageReader, IntensityScale, Picture, browser_can_show, shrink_to_fit
+from ..core.progress import Report
+from ..store.fields import Field
+from ..store.items import Items, list_items
+from ..store.media import show_media_field
+from ..store.records import Body
+from ..store.runs import check_can_save
+from ..store.tables import Table
+from ..store.targets import Target
+from .declaration import Progress, declared, reporting
+from .run import Run, Scoring, new_header, reasons_by_id
+
+FIELD = Field("eigenlens_preview", "A copy of the image that a browser can show", StringField)
+KEY = "previews"
+LONGEST_SIDE = 1024
+
+
+class PreviewRun(Run):
+    """The previews that the grid shows. Deleting the run returns the grid to the original files."""
+
+    def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
+        return _write_previews(samples, items, self.scale, report)
+
+
+def needs_previews(paths: Iterable[str]) -> bool:
+    """Tell whether a browser would fail to show any of some files that exist."""
+    return any(not browser_can_show(path) for path in paths)
+
+
+@declared
+def make_previews(samples: SampleCollection, *, progress: Progress = None) -> PreviewRun:
+    """Show TIFF, DICOM, deep PNG and other files that a browser cannot, through previews in a cache folder.
+
+    Args:
+        samples: A dataset or view of whole images.
+        progress: Whether to show a progress bar, or a function to report to.
+    """
+    items = list_items(samples)
+    if items.target != Target():
+        raise InputError("Previews are made for whole samples. Pass the dataset, not its patches or frames.")
+    header = new_header(make_previews, items.target, None, KEY)
+    check_can_save(samples, header, {items.target: [FIELD]})
+    with reporting(progress) as report:
+        tables, skipped, scale = _write_previews(samples, items, None, report)
+        body = Body(details={"scale": scale and scale.to_json()}, skipped=skipped)
+        run = PreviewRun.save(samples, header, body, {items.target: [FIELD]}, tables, report)
+    show_media_field(samples, FIELD.name)
+    return run
+
+
+def _write_previews(
+    samples: SampleCollection, items: Items, scale: IntensityScale | None, report: Report
+) -> Scoring:
+    folder = cache_folder("previews", str(samples._root_dataset._doc.id))
+    paths: list[str | None] = [None] * len(items)  # The App shows the original where there is none.
+    report("Checking formats", 0.0)
+    hidden = [at for at, source in enumerate(items.sources) if not browser_can_show(source.path)]
+    converted = items.take(hidden)
+
+    def write(picture: Picture) -> Path:
+        pixels = shrink_to_fit(picture, LONGEST_SIDE)
+        path = folder / f"{converted.ids[picture.position]}.png"
+        Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(path, compress_level=1)
+        return path
+
+    reader = ImageReader(converted.sources, scale)
+    written = list(reader.map(write, min_size=(LONGEST_SIDE, LONGEST_SIDE), report=report))
+    for position, path in zip(reader.kept, written, strict=True):
+        paths[hidden[position]] = str(path)
+    skipped = reasons_by_id(items, {hidden[position]: reason for position, reason in reader.skipped.items()})
+    return Scoring([Table.of(items, {FIELD.name: paths})], skipped, reader.scale)

@@ -1,0 +1,230 @@
+"""What every analysis returns: a saved result that can draw itself and score new samples."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, NamedTuple, Self
+
+import fiftyone as fo
+import plotly.graph_objects as go
+from bson import ObjectId, json_util
+from fiftyone.core.collections import SampleCollection
+
+from ..core.errors import InputError, ResultWarning
+from ..core.images import IntensityScale
+from ..core.progress import Report
+from ..store import fields, records, runs
+from ..store.fields import Schema
+from ..store.items import Items, list_items
+from ..store.locking import fresh_copy
+from ..store.records import Body, Header
+from ..store.scores import count_items
+from ..store.tables import Table
+from ..store.targets import Target
+from ..store.views import image_slices
+from .declaration import Progress, reporting
+
+
+def new_header(
+    analysis: Callable[..., Any], target: Target, key: str | None, default_key: str, **options: Any
+) -> Header:
+    """Start a run. By default, a run on object crops gets a key of its own, so that it replaces no other."""
+    crops = re.sub(r"\W", "_", f"{target.label_field}_") if target.labels else ""
+    return Header(key or crops + default_key, analysis.__name__, options, target, prefix=key or default_key)
+
+
+def reasons_by_id(items: Items, skipped: Mapping[int, str]) -> dict[str, str]:
+    """Key the decoder's reasons by id, and refuse to go on when nothing could be read."""
+    if len(skipped) == len(items):
+        position, reason = next(iter(skipped.items()))
+        raise InputError(
+            f"None of the {len(items):,} images could be read. {items.sources[position].path}: {reason}"
+        )
+    return {str(items.ids[position]): reason for position, reason in skipped.items()}
+
+
+class Scoring(NamedTuple):
+    """What a stored model made of some items."""
+
+    tables: Sequence[Table]
+    skipped: dict[str, str]
+    scale: IntensityScale | None = None
+
+
+class Run:
+    """A saved result. Load it again with `load_run(dataset, run.key)`."""
+
+    def __init__(self, dataset: fo.Dataset, header: Header, body: Body) -> None:
+        self.dataset = dataset
+        self.header = header
+        self.body = body
+
+    @classmethod
+    def save(
+        cls,
+        samples: SampleCollection,
+        header: Header,
+        body: Body,
+        schema: Schema,
+        tables: Sequence[Table],
+        report: Report,
+    ) -> Self:
+        """Store a new run with its scores, and warn of its notes."""
+        report("Saving", 0.0)
+        body = replace(body, view=json_util.dumps(samples.view()._serialize(include_uuids=False)))
+        runs.save(samples, header, body, schema, tables)
+        run = cls(samples._root_dataset, records.read_header(samples._root_dataset, header.key), body)
+        for note in run.notes:
+            warnings.warn(note, ResultWarning, stacklevel=4)
+        return run
+
+    @property
+    def key(self) -> str:
+        return self.header.key
+
+    @property
+    def created_at(self) -> datetime:
+        """When it was computed."""
+        return ObjectId(self.header.model_id).generation_time
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments that it was computed with."""
+        return self.header.options
+
+    @property
+    def fields(self) -> list[str]:
+        """The paths of its fields, in order."""
+        return list(self.header.paths)
+
+    @property
+    def field_names(self) -> list[str]:
+        """The last part of the path of every field that it wrote."""
+        return [path.rpartition(".")[2] for path in self.header.paths]
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Why each sample, frame or object that has no score has none, by id."""
+        return self.body.skipped
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before trusting it."""
+        if not self.skipped:
+            return self.body.notes
+        [(reason, _)] = Counter(self.skipped.values()).most_common(1)
+        return [
+            *self.body.notes,
+            f"{len(self.skipped):,} could not be used and got no score. Most often: {reason}",
+        ]
+
+    @property
+    def scale(self) -> IntensityScale | None:
+        """The intensity scale that deep images were read on."""
+        stored = self.body.details.get("scale")
+        return IntensityScale.from_json(stored) if stored else None
+
+    @property
+    def can_apply(self) -> bool:
+        """Whether it holds a model that can score new samples."""
+        return type(self)._score is not Run._score
+
+    def unscored(self) -> SampleCollection:
+        """View the samples, frames or patches that have no score and were not skipped, such as new ones."""
+        target = self.header.target
+        rows = target.rows_of(image_slices(self.dataset))
+        return rows.match({target.row_path(name): None for name in self._present_names()}).exclude(
+            list(self.skipped)
+        )
+
+    def count_unscored(self) -> int:
+        """Count what `unscored` would show, without building a view of patches or frames."""
+        conditions: dict[str, Any] = dict.fromkeys(self._present_names())
+        conditions["_id"] = {"$exists": True, "$nin": [ObjectId(id_) for id_ in self.skipped]}
+        if not self.header.target.labels:
+            conditions |= (
+                {"filepath": {"$ne": None}} if self.header.target.frames else {"_media_type": "image"}
+            )
+        return count_items(self.dataset, self.header.target, conditions) if self._present_names() else 0
+
+    def _present_names(self) -> list[str]:
+        """Name the first of its fields on its items that has not been deleted, if there is one."""
+        owned = fields.owned_paths(self.dataset, self.key)
+        return [name for name in self.field_names if self.header.target.path(name) in owned][:1]
+
+    def figure(self) -> go.Figure:
+        """Draw the result."""
+        raise InputError(f"A run of {self.header.analysis} has no figure.")
+
+    def apply(self, samples: SampleCollection, progress: Progress = None) -> Self:
+        """Score samples with the stored model, without refitting it.
+
+        Args:
+            samples: Of this run's dataset, or of another, which then gets a copy of the run.
+            progress: Whether to show a progress bar, or a function to report to.
+
+        Returns:
+            The run in the dataset of `samples`.
+        """
+        dataset = samples._root_dataset
+        items = list_items(samples, self.header.target.label_field)
+        header = replace(self.header, target=items.target)
+        there = records.find_header(fresh_copy(dataset), self.key)
+        is_copy = dataset is not self.dataset and not (there and there.complete)
+        schema = self._schema_on(items.target)
+        if is_copy:
+            runs.check_can_save(samples, header, schema)
+        elif there and (there.model_id, there.target) != (header.model_id, header.target):
+            raise InputError(
+                f"'{dataset.name}' has another run called '{self.key}'. Apply that one, or delete it first."
+            )
+        with reporting(progress) as report:
+            scoring = self._score(samples, items, report)
+            details = self.body.details | ({"scale": scoring.scale.to_json()} if scoring.scale else {})
+            if is_copy:
+                body = replace(self.body, details=details, skipped=scoring.skipped)
+                return self.save(samples, header, body, schema, scoring.tables, report)
+            report("Saving", 0.0)
+            tried = set(map(str, items.ids))
+            lost = items.take(at for at, id_ in enumerate(items.ids) if str(id_) in scoring.skipped)
+            blanks = Table.of(
+                lost, {field.name: [None] * len(lost) for field in schema.get(items.target, [])}
+            )
+
+            def update(body: Body) -> Body:
+                untried = {id_: reason for id_, reason in body.skipped.items() if id_ not in tried}
+                return replace(body, details=details, skipped=untried | scoring.skipped)
+
+            run = self if dataset is self.dataset else type(self)(dataset, header, self.body)
+            run._amend(samples, update, [*scoring.tables, blanks])
+            return run
+
+    def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
+        """Score the items of `samples` with the stored model."""
+        raise InputError(
+            f"A run of {self.header.analysis} cannot score new samples. Compute it again instead."
+        )
+
+    def _schema_on(self, target: Target) -> Schema:
+        """Give this run's fields, moved to where another collection keeps its items."""
+        schema = fields.schema_of(self.dataset, fields.owned_paths(self.dataset, self.key))
+        return {target if at == self.header.target else at: declared for at, declared in schema.items()}
+
+    def _amend(
+        self, samples: SampleCollection, change: Callable[[Body], Body], tables: Sequence[Table] = ()
+    ) -> None:
+        self.header, self.body = runs.amend(samples, self.header, change, tables)
+
+    def __str__(self) -> str:
+        paths = self.header.paths
+        written = ", ".join(paths if len(paths) <= 4 else [paths[0], "…", paths[-1]]) or "no fields"
+        return f"Run '{self.key}' on '{self.dataset.name}': {written}"
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        return self.figure()._repr_mimebundle_() if type(self).figure is not Run.figure else {}

@@ -1,0 +1,39 @@
+"""Indexes, which the App needs before it offers a field in "Sort by" or gives it a slider."""
+
+from collections.abc import Sequence
+
+import fiftyone as fo
+from pymongo import IndexModel
+
+from .fields import owner_of
+from .targets import Target, locate
+
+MOST_INDEXES = 48  # MongoDB allows a collection 64. The rest are left to the user.
+
+
+def indexed_fields(dataset: fo.Dataset) -> dict[str, str]:
+    """Map each sample field that has an index of its own to the name of that index, oldest first."""
+    indexes = dataset._sample_collection.index_information()
+    return {index["key"][0][0]: name for name, index in indexes.items() if len(index["key"]) == 1}
+
+
+def add(dataset: fo.Dataset, paths: Sequence[str]) -> None:
+    """Index sample fields while there is room. Another of our fields makes room for the first."""
+    indexed = indexed_fields(dataset)
+    wanted = [path for path in paths if locate(dataset, path)[0] == Target()]
+    missing = [path for path in wanted if path not in indexed]
+    room = MOST_INDEXES - len(dataset._sample_collection.index_information())
+    if room <= 0 and missing and missing[0] == wanted[0]:
+        # The last fields of a run matter least.
+        spare = [path for path in reversed(indexed) if owner_of(dataset, path) and path not in wanted]
+        room = len(spare[:1])
+        drop(dataset, spare[:1])
+    if room > 0 and missing:
+        dataset._sample_collection.create_indexes([IndexModel(path) for path in missing[:room]])
+
+
+def drop(dataset: fo.Dataset, paths: Sequence[str]) -> None:
+    """Drop the indexes of some fields. Rewriting an indexed field takes several times as long."""
+    for path, name in indexed_fields(dataset).items():
+        if path in paths:
+            dataset._sample_collection.drop_index(name)

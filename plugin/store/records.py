@@ -1,0 +1,163 @@
+"""The stored form of a run: a FiftyOne custom run that holds JSON and plain arrays, and never code."""
+
+import base64
+import io
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import fiftyone as fo
+import numpy as np
+from bson import ObjectId
+from fiftyone.core.odm import RunDocument, get_db_conn
+from fiftyone.core.runs import RunConfig
+from gridfs import GridFS
+
+from ..core.errors import InputError
+from .targets import Target
+
+FORMAT = 1
+METHOD = "eigenlens"
+PREFIX = "eigenlens_"
+
+
+@dataclass(frozen=True)
+class Header:
+    """The small part of a run, which is loaded with its dataset.
+
+    Attributes:
+        key: Names the run within its dataset.
+        analysis: The name of the function that made it.
+        options: That function's arguments.
+        target: What was scored.
+        prefix: What the names of its fields start with.
+        paths: Every field that it wrote.
+        model_id: An ObjectId, made whenever the run is computed anew.
+        revision: Changes whenever anything in it does.
+        complete: False from the first write to the last, so that a run cut short never passes for whole.
+    """
+
+    key: str
+    analysis: str
+    options: dict[str, Any]
+    target: Target
+    prefix: str
+    paths: list[str] = field(default_factory=list)
+    model_id: str = field(default_factory=lambda: str(ObjectId()))
+    revision: str = ""
+    complete: bool = False
+
+
+@dataclass(frozen=True)
+class Body:
+    """The large part of a run.
+
+    Attributes:
+        details: Whatever the analysis keeps as JSON.
+        arrays: Its components, weights and pictures.
+        skipped: Why each item that has no score has none, by id.
+        notes: What a user should know before trusting the result.
+        edits: What the user has added since, such as the names of components.
+        view: The serialised stages of the view that was analysed.
+    """
+
+    details: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    edits: dict[str, Any] = field(default_factory=dict)
+    view: str = "[]"
+
+
+def _documents(dataset: fo.Dataset) -> dict[str, RunDocument]:
+    return {
+        name.removeprefix(PREFIX): document
+        for name, document in dataset._doc.runs.items()
+        if name.startswith(PREFIX) and getattr(document, "config", {}).get("method") == METHOD
+    }
+
+
+def list_keys(dataset: fo.Dataset, complete: bool = True) -> list[str]:
+    """List the runs that are whole, or else those cut short. One of a newer format counts as whole."""
+    return sorted(
+        key
+        for key, document in _documents(dataset).items()
+        if (document.config["format"] > FORMAT or document.config["header"]["complete"]) == complete
+    )
+
+
+def find_header(dataset: fo.Dataset, key: str) -> Header | None:
+    """Read the header of a run, whole or not, if there is one."""
+    document = _documents(dataset).get(key)
+    if document is None:
+        if PREFIX + key in dataset._doc.runs:
+            raise InputError(f"Another tool has a run called '{PREFIX + key}'. Choose another key.")
+        return None
+    if document.config["format"] > FORMAT:
+        raise InputError(
+            f"The run '{key}' has format {document.config['format']}, and this Eigenlens reads formats up to "
+            f"{FORMAT}. Upgrade Eigenlens to use it."
+        )
+    stored = document.config["header"]
+    decoded = {"target": Target(**stored["target"]), "options": json.loads(stored["options"])}
+    return Header(**{**stored, **decoded, "paths": list(stored["paths"])})
+
+
+def read_header(dataset: fo.Dataset, key: str) -> Header:
+    """Read the header of a whole run."""
+    header = find_header(dataset, key)
+    if header is None:
+        known = ", ".join(list_keys(dataset))
+        remedy = f"Its runs are: {known}." if known else "Compute one first."
+        raise InputError(f"The dataset '{dataset.name}' has no run '{key}'. {remedy}")
+    if not header.complete:
+        raise InputError(
+            f"The run '{key}' is being saved, or its saving was interrupted. Wait, or compute it again."
+        )
+    return header
+
+
+def read_body(dataset: fo.Dataset, key: str) -> Body:
+    """Read the body of a run. FiftyOne's own loader is avoided, as it imports whatever class a run names."""
+    file_id = _documents(dataset)[key].results.grid_id
+    if file_id is None:
+        raise InputError(f"The run '{key}' has lost its results. Compute it again.")
+    stored = json.load(GridFS(get_db_conn()).get(file_id))
+    with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as arrays:
+        return Body(arrays=dict(arrays), **json.loads(stored["body"]))
+
+
+def write(dataset: fo.Dataset, header: Header, body: Body | None = None) -> None:
+    """Store a run, replacing its header and body in one atomic step."""
+    # JSON text keeps users' strings away from MongoDB's rules for keys and from FiftyOne's `_cls`.
+    stored = {**asdict(header), "options": json.dumps(header.options), "revision": str(ObjectId())}
+    config = RunConfig(method=METHOD, format=FORMAT, header={**stored, "complete": False})
+    if header.key not in _documents(dataset):
+        dataset.register_run(PREFIX + header.key, config)
+    files = GridFS(get_db_conn())
+    file_id = files.put(_encode(body), content_type="application/json") if body else None
+    before = get_db_conn().runs.find_one_and_update(
+        {"_id": _documents(dataset)[header.key].id},
+        {"$set": {"config": {**config.serialize(), "header": stored}, "results": file_id}},
+    )
+    if before.get("results"):
+        files.delete(before["results"])
+    dataset._reload(hard=True)
+
+
+def delete(dataset: fo.Dataset, key: str) -> None:
+    """Delete the record of a run."""
+    dataset.delete_run(PREFIX + key)
+
+
+def _encode(body: Body) -> bytes:
+    archive = io.BytesIO()
+    np.savez(archive, allow_pickle=False, **body.arrays)
+    rest = {name: value for name, value in vars(body).items() if name != "arrays"}
+    # In the shape of FiftyOne's RunResults, so that cloning and exporting carry it along.
+    stored = {
+        "cls": "fiftyone.core.runs.RunResults",
+        "arrays": base64.b64encode(archive.getvalue()).decode(),
+        "body": json.dumps(rest),
+    }
+    return json.dumps(stored).encode()

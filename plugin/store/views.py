@@ -1,0 +1,30 @@
+"""The views that several layers need: across group slices, and what the App's grid shows."""
+
+from copy import deepcopy
+from typing import Any
+
+from fiftyone.core.collections import SampleCollection
+from fiftyone.server.view import get_view
+
+
+def every_slice(samples: SampleCollection) -> SampleCollection:
+    """Flatten a grouped collection, which otherwise shows its active slice only."""
+    return samples.select_group_slices(_allow_mixed=True) if samples.media_type == "group" else samples
+
+
+def image_slices(samples: SampleCollection) -> SampleCollection:
+    """Flatten a grouped collection to its images."""
+    if samples.media_type == "group" and "image" in samples.group_media_types.values():
+        return samples.select_group_slices(media_type="image")
+    return samples
+
+
+def grid_view(dataset: SampleCollection, request: dict[str, Any]) -> SampleCollection:
+    """Rebuild what the grid shows from an App request.
+
+    FiftyOne's own `ctx.view` ignores the sidebar's filters while a saved view is loaded, so an action on it
+    would reach samples that the user cannot see.
+    """
+    stages, filters, extended = (deepcopy(request.get(part)) for part in ("view", "filters", "extended"))
+    name = None if stages else request.get("view_name")
+    return get_view(dataset, view_name=name, stages=stages, filters=filters, extended_stages=extended)

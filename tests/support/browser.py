@@ -1,0 +1,140 @@
+"""The real App in Chromium, driven as a user would."""
+
+import re
+import time
+from contextlib import contextmanager
+from urllib.parse import urlparse
+
+import fiftyone as fo
+from playwright.sync_api import expect, sync_playwright
+
+from eigenlens.plugin.cli.installation import install_plugin
+from support.chromium import find_chromium
+from support.ports import free_port
+
+PATIENCE_SECONDS = 90
+
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+
+
+@contextmanager
+def served_app():
+    """Yield a session with the plugin installed, and a browser."""
+    install_plugin()
+    session = fo.Session(port=free_port(), address="127.0.0.1", remote=True)
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+    try:
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=find_chromium(), args=quiet)
+            yield session, browser
+            browser.close()
+    finally:
+        session.close()
+
+
+class App:
+    """One browser tab."""
+
+    def __init__(self, session, browser, theme="dark", size=(1600, 1000)):
+        self.session = session
+        self.context = browser.new_context(viewport={"width": size[0], "height": size[1]})
+        self.context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        self.context.route(lambda url: urlparse(url).hostname != "127.0.0.1", lambda route: route.abort())
+        self.context.add_init_script(f"window.IS_PLAYWRIGHT = true; localStorage['mui-mode'] = '{theme}'")
+        self.page = self.context.new_page()
+        self.errors = []
+        self._first_pages = []
+        self.page.on("pageerror", lambda error: self.errors.append(error.message))
+        self.page.on("response", self._note_first_page)
+
+    def open(self, samples, panel="components"):
+        """Show a dataset or view, with a panel beside the grid unless it is None."""
+        self.session.dataset = samples._root_dataset
+        if samples is not samples._root_dataset:
+            self.session.view = samples
+        panels = [fo.Panel(type="Samples", pinned=True), *([fo.Panel(type=f"eigenlens_{panel}")] * bool(panel))]
+        sides = [fo.Space(children=[side], active_child=side.component_id) for side in panels]
+        self.session.spaces = fo.Space(children=sides, orientation="horizontal", sizes=[0.45, 0.55]) if panel else sides[0]
+        self.page.goto(f"http://127.0.0.1:{self.session.server_port}/datasets/{samples._root_dataset.slug}")
+        self.page.locator("[data-cy=fo-grid] [data-cy=looker]").first.wait_for()
+        if panel:
+            self.wait_for_panel(panel)
+
+    def wait_for_panel(self, panel):
+        self.panel = self.page.locator(f"[data-cy=eigenlens_{panel}]")
+        self.panel.get_by_role("button").first.wait_for()
+        self.settle()
+
+    def settle(self):
+        """Wait until the panel has had its answer."""
+        expect(self.panel).to_have_attribute("aria-busy", "false")
+
+    def click(self, name, within=None):
+        (within or self.panel).get_by_role("button", name=name, exact=isinstance(name, str)).first.click()
+        self.settle()
+
+    def choose(self, label, option):
+        self.panel.get_by_label(label, exact=True).click()
+        self.page.get_by_role("option", name=option).click()
+        self.settle()
+
+    def drag(self, plot, start, end):
+        """Drag between two points of a plot, given as shares of its width and height."""
+        area = self.panel.get_by_role("figure", name=plot).locator(".nsewdrag").first
+        area.evaluate("element => element.scrollIntoView({block: 'center'})")
+        self.page.wait_for_timeout(700)  # The App redraws each plot once, half a second after it appears.
+        box = area.bounding_box()
+        first, last = ((box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in (start, end))
+        self.page.mouse.move(*first)
+        self.page.mouse.down()
+        self.page.mouse.move(*last, steps=5)
+        self.page.mouse.up()
+
+    def open_form(self, label):
+        self.page.keyboard.press("`")
+        self.page.locator("[data-cy=operators-browser-search]").fill(f"Eigenlens: {label}")
+        self.page.keyboard.press("Enter")
+        form = self.page.locator("[data-cy=operators-prompt-modal]")
+        form.get_by_role("button", name="Execute").wait_for()
+        return form
+
+    def wait_for_job(self, status="done"):
+        card = self.page.locator("[data-cy=eigenlens-job]:not([data-status=running])").last
+        expect(card).to_have_attribute("data-status", status)
+        text = card.inner_text()
+        card.get_by_role("button", name="Close").click()
+        return text
+
+    def tag_for_removal(self, count):
+        self.click("Tag for removal")
+        self.click(re.compile(rf"^Tag {count:,} "), within=self.page.get_by_role("dialog"))
+        expect(self.page.get_by_role("dialog")).to_be_hidden()
+
+    def grid_ids(self):
+        """Give the ids on the first page that the grid fetched last, in its order. Tiles carry no id."""
+        edges = self._first_pages[-1].json()["data"]["samples"]["edges"]
+        return [edge["node"]["sample"]["_id"] for edge in edges]
+
+    def expect_grid(self, view, ordered=True):
+        """Wait until the grid holds as many rows as `view`, and starts with the same."""
+        ids = view.values("id")
+        counts = self.page.locator("[data-cy=entry-counts]")
+        expect(counts).to_have_text(re.compile(rf"^{len(ids):,} "))
+
+        def agrees():
+            shown = self.grid_ids()
+            return bool(shown) and (shown == ids[: len(shown)] if ordered else set(shown) <= set(ids))
+
+        self.until(agrees)
+
+    def until(self, holds):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not holds():
+            assert time.monotonic() < deadline, "The App never reached the expected state"
+            self.page.wait_for_timeout(100)
+
+    def _note_first_page(self, response):
+        if "paginateSamplesQuery" in (response.request.post_data or ""):
+            variables = response.request.post_data_json["variables"]
+            if variables.get("after") in (None, "-1"):
+                self._first_pages.append(response)
