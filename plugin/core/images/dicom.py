@@ -1,9 +1,12 @@
 """DICOM, through pydicom: rescale, window and MONOCHROME1 as in the standard's part 3, C.11."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import imagecodecs
 import numpy as np
 
+from .chatter import quietly
 from .files import File, FileFacts, OpenImage, Raster, UnreadableImage, missing_extra
 
 if TYPE_CHECKING:
@@ -48,7 +51,7 @@ def open_dicom(file: File) -> OpenImage:
             values = _to_bytes(values / np.float32(2**bit_depth - 1))
         return Raster(np.atleast_3d(values), inverted=photometric == "MONOCHROME1")
 
-    multi_page = int(header.get("NumberOfFrames") or 1) > 1
+    multi_page = _frame_count(header) > 1
     channels = 1 if is_grey else 3
     facts = FileFacts("DICOM", header.Columns, header.Rows, bit_depth, channels, file.size, multi_page)
     return OpenImage(facts, decode, deep_type="dicom" if is_deep else None)
@@ -56,19 +59,46 @@ def open_dicom(file: File) -> OpenImage:
 
 def _first_frame(path: str, header: "Dataset") -> np.ndarray:
     from pydicom import dcmread, uid
-    from pydicom.pixels import get_decoder, pixel_array
+    from pydicom.pixels import pixel_array
 
     syntax = header.file_meta.get("TransferSyntaxUID")
-    if syntax and syntax != uid.DeflatedExplicitVRLittleEndian and header.preamble is not None:
-        if not get_decoder(syntax).is_available:
-            raise missing_extra(f"DICOM compressed as {syntax.name}", "dicom")
-        return pixel_array(path, index=0)
-    # pydicom cannot seek to one frame in a deflated file, or in an old one without a preamble.
+    if syntax in uid.JPEGLSTransferSyntaxes:
+        return _decompress(dcmread(path, force=True), imagecodecs.jpegls_decode)
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        return _decompress(dcmread(path, force=True), imagecodecs.jpeg2k_decode)
+    if syntax in uid.JPEGTransferSyntaxes and (header.BitsStored > 8 or "Lossless" in syntax.name):
+        return _decompress(dcmread(path, force=True), imagecodecs.jpeg8_decode)
+    if syntax in uid.MPEGTransferSyntaxes:
+        raise UnreadableImage(f"The DICOM file holds a video ({syntax.name}). Export its frames as images.")
+    if _frame_count(header) > 1 and header.preamble and syntax != uid.DeflatedExplicitVRLittleEndian:
+        return pixel_array(path, index=0)  # This reads only that frame, but forgives fewer faults.
+
     dataset = dcmread(path, force=True)
-    is_implicit, _ = dataset.original_encoding
-    guess = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
-    dataset.file_meta.TransferSyntaxUID = syntax or guess
+    if syntax is None:
+        is_implicit, _ = dataset.original_encoding
+        dataset.file_meta.TransferSyntaxUID = (
+            uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
+        )
     return pixel_array(dataset, index=0)
+
+
+def _decompress(dataset: "Dataset", codec: Callable[[bytes], np.ndarray]) -> np.ndarray:
+    """Decode a first frame for which pydicom would need more packages, one of them under the GPL."""
+    from pydicom.encaps import get_frame
+    from pydicom.pixels import convert_color_space
+
+    with quietly:
+        values = codec(get_frame(dataset.PixelData, 0, number_of_frames=_frame_count(dataset)))
+    if dataset.PhotometricInterpretation == "YBR_FULL":
+        return convert_color_space(values, "YBR_FULL", "RGB")
+    # These codecs know nothing of signs, so the highest stored bit has to be extended.
+    unused_bits = max(8 * values.itemsize - dataset.BitsStored, 0)
+    sign = "i" if dataset.get("PixelRepresentation") else "u"
+    return (values << unused_bits).view(f"{sign}{values.itemsize}") >> unused_bits
+
+
+def _frame_count(header: "Dataset") -> int:
+    return int(header.get("NumberOfFrames") or 1)
 
 
 def _holder(header: "Dataset", macro: str) -> "Dataset":

@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from PIL.Image import DecompressionBombError
+
 from .dicom import open_dicom
 from .files import File, OpenImage, UnreadableImage, read_head
 from .jpeg import open_jpeg
 from .netpbm import open_netpbm
-from .pillow import open_heic, opener
+from .pillow import open_heic, open_jpeg_2000, opener
 from .png import is_deep_png, open_png
 from .tiff import open_tiff
 
@@ -38,7 +40,7 @@ _FORMATS = (
     Format(rb"....ftyp(?:he[iv][cxms]|m[is]f1)", ".heic .heif .hif", open_heic),
     Format(rb"P[2356][\s#]", ".pgm .ppm .pnm", open_netpbm, can_be_deep=True),
     Format(rb"P[14][\s#]", ".pbm", opener("Ppm")),
-    Format(rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", ".jp2 .j2k", opener("Jpeg2K"), can_be_deep=True),
+    Format(rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", ".jp2 .j2k", open_jpeg_2000, can_be_deep=True),
     # Old DICOM files have no preamble, and start with one of the first tags.
     Format(rb"[\x02\x08]\0[\0-\x18]\0(?:[A-Z]{2}.\0|.\0\0\0)", "", open_dicom, can_be_deep=True),
 )
@@ -76,19 +78,24 @@ def explain(error: Exception) -> str:
     """Give the reason to show for anything that reading a file raised."""
     if isinstance(error, UnreadableImage):
         return str(error)
-    if isinstance(error, MemoryError):
-        return "The image does not fit in memory. Shrink it or cut it into tiles."
+    if isinstance(error, MemoryError | DecompressionBombError):
+        return "The image is too large to decode. Shrink it or cut it into tiles."
     return (
         "The file is truncated, damaged or an unsupported variant of its format. Replace it or save it again."
     )
+
+
+def may_be_deep(file: File) -> bool:
+    """Tell from its first bytes whether a file could hold more than 8 bits a channel."""
+    known = format_of(file)
+    return is_deep_png(file.head) if known.open is open_png else known.can_be_deep
 
 
 def browser_can_show(path: str) -> bool:
     """Tell from its first bytes whether the App shows a file properly without a preview."""
     try:
         file = read_head(path)
-        known = format_of(file)
+        # A browser shows 12-bit data in a 16-bit PNG nearly black.
+        return format_of(file).in_browsers and not may_be_deep(file)
     except ValueError:
         return False
-    # A browser shows 12-bit data in a 16-bit PNG nearly black.
-    return known.in_browsers and not (known.open is open_png and is_deep_png(file.head))

@@ -10,7 +10,13 @@ from PIL.JpegImagePlugin import JpegImageFile
 from .files import TRUNCATED, File, FileFacts, OpenImage, Raster, UnreadableImage, split_alpha
 from .orientation import exif_orientation, upright_size
 
-_END_MARKER = b"\xff\xd9"
+_MARKER = re.compile(rb"\xff[\xc0-\xfe]")
+_PROGRESSIVE_MARKER, _END_MARKER, _SCAN_MARKER, _EXIF_MARKER = (
+    b"\xff\xc2",
+    b"\xff\xd9",
+    b"\xff\xda",
+    b"\xff\xe1",
+)
 _CHANNELS = {"Gray": 1, "YCbCr": 3, "RGB": 3, "CMYK": 4, "YCCK": 4}
 # After these warnings libjpeg makes pixels up. Its other warnings are about harmless oddities.
 _LOST_PIXELS = re.compile("premature end|bad (huffman|arithmetic) code|instead of RST", re.IGNORECASE)
@@ -18,9 +24,8 @@ _LOST_PIXELS = re.compile("premature end|bad (huffman|arithmetic) code|instead o
 
 def open_jpeg(file: File) -> OpenImage:
     """Read the header of a JPEG, or of the first image of an MPO."""
-    data = file.whole()
-    if not data.endswith(_END_MARKER):
-        data += _END_MARKER  # A file that lacks only this has all its pixels.
+    stored = file.whole()
+    data = stored if stored.endswith(_END_MARKER) else _with_end_marker(stored)
     try:
         height, width, colorspace, _ = simplejpeg.decode_jpeg_header(data)
         channels = _CHANNELS[colorspace]
@@ -29,31 +34,34 @@ def open_jpeg(file: File) -> OpenImage:
         (width, height), channels = image.size, len(image.getbands())
 
     def decode(reduction: int) -> Raster:
-        if channels != 4:
-            try:
-                return Raster(
-                    simplejpeg.decode_jpeg(
-                        data,
-                        "GRAY" if channels == 1 else "RGB",
-                        min_height=-(-height // reduction),
-                        min_width=-(-width // reduction),
-                        min_factor=reduction,
-                    )
-                    if reduction > 1
-                    else simplejpeg.decode_jpeg(data, "GRAY" if channels == 1 else "RGB")
-                )
-            except (ValueError, KeyError) as complaint:
-                if _LOST_PIXELS.search(str(complaint)):
-                    raise UnreadableImage(TRUNCATED) from None
-        return _decode_unusual(file.whole(), reduction)
+        # Zero is the full size. Asked for by number, a tiny image could come at 7/8, rounded up.
+        rows, columns = (-(-height // reduction), -(-width // reduction)) if reduction > 1 else (0, 0)
+        colours = "GRAY" if channels == 1 else "RGB"
+        try:
+            values = simplejpeg.decode_jpeg(data, colours, min_height=rows, min_width=columns)
+        except (ValueError, KeyError) as complaint:
+            if _LOST_PIXELS.search(str(complaint)):
+                raise UnreadableImage(TRUNCATED) from None
+            return _decode_unusual(stored, reduction)
+        if reduction > 1:
+            # A last row or column that is mostly padding would shift the rest once it is stretched.
+            values = values[: round(height / reduction) or 1, : round(width / reduction) or 1]
+        return Raster(values)
 
     orientation = _orientation(data)
     facts = FileFacts("JPEG", *upright_size(width, height, orientation), 8, channels, file.size)
     return OpenImage(facts, decode, orientation)
 
 
+def _with_end_marker(data: bytes) -> bytes:
+    """Close a file that may lack only its end marker. If it lacks pixels too, libjpeg still says so."""
+    data = data.rstrip(b"\0")  # An unfinished download's zeros would pass for pixels.
+    # Cut between two scans, a progressive file would pass for whole.
+    return data if _PROGRESSIVE_MARKER in data else data + _END_MARKER
+
+
 def _decode_unusual(data: bytes, reduction: int) -> Raster:
-    """Decode CMYK, rare subsampling and files with harmless faults. Pillow still notices truncation."""
+    """Decode rare subsampling and files with harmless faults. Pillow still notices truncation."""
     image = JpegImageFile(io.BytesIO(data))
     image.draft(None, (max(1, image.width // reduction), max(1, image.height // reduction)))
     return split_alpha(np.array(image.convert("L" if image.mode == "L" else "RGB")))
@@ -62,12 +70,10 @@ def _decode_unusual(data: bytes, reduction: int) -> Raster:
 def _orientation(data: bytes) -> int:
     """Walk the segments before the pixels, since EXIF can also occur inside a thumbnail or a second image."""
     at = 2 if b"Exif\0\0" in data else len(data)
-    while at + 4 < len(data) and data[at] == 0xFF and data[at + 1] != 0xDA:
-        if data[at + 1] == 0xFF:  # Padding.
-            at += 1
-            continue
+    while (marker := _MARKER.search(data, at)) and marker[0] != _SCAN_MARKER:
+        at = marker.start()
         end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
-        if data[at + 1] == 0xE1 and data.startswith(b"Exif\0\0", at + 4):
+        if marker[0] == _EXIF_MARKER and data.startswith(b"Exif\0\0", at + 4):
             return exif_orientation(data[at + 4 : end])
         at = end
     return 1

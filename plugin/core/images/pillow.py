@@ -7,7 +7,7 @@ from importlib import import_module
 import numpy as np
 from PIL.ImageFile import ImageFile
 
-from .files import File, FileFacts, OpenImage, Raster, missing_extra, split_alpha
+from .files import TRUNCATED, File, FileFacts, OpenImage, Raster, UnreadableImage, missing_extra, split_alpha
 from .orientation import exif_orientation, upright_size
 
 
@@ -26,6 +26,13 @@ def open_heic(file: File) -> OpenImage:
     except ImportError:
         raise missing_extra("HEIC", "heic") from None
     return _open(HeifImageFile, file)
+
+
+def open_jpeg_2000(file: File) -> OpenImage:
+    """Read the header of a JPEG 2000 file, which Pillow may decode as blank if it lacks its end."""
+    if b"\xff\xd9" not in file.whole():
+        raise UnreadableImage(TRUNCATED)
+    return opener("Jpeg2K")(file)
 
 
 def _open(plugin: Callable[[io.BytesIO], ImageFile], file: File) -> OpenImage:

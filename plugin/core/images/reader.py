@@ -1,28 +1,26 @@
 """Streams a dataset's images through a function, on threads."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..progress import Report, silent
-from ..threads import map_in_threads
 from .boxes import Box, Region, clip_box
+from .chunks import map_in_chunks
 from .files import FileFacts, UnreadableImage, read_head
 from .formats import explain, open_image
+from .notes import Tally
 from .orientation import turn_upright
 from .scale import IntensityScale, is_widened, to_levels
 from .survey import survey_range
 
 Result = TypeVar("Result")
 
-STAGE = "Reading images"
-_CHUNK_SECONDS = 0.05
-_CHUNK_TIMEOUT = 0.5
-_MAX_CHUNK = 512
+_STAGE = "Reading images"
 
 
 class Source(NamedTuple):
@@ -55,9 +53,12 @@ class _Chunk(Generic[Result]):
     rest: range
     results: list[Result] = field(default_factory=list)
     skipped: dict[int, str] = field(default_factory=dict)
-    files: list[FileFacts] = field(default_factory=list)
-    seconds: float = 0
+    tally: Tally = field(default_factory=Tally)
     needs_scale: str | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.results) * _array_bytes(self.results[-1]) if self.results else 0
 
 
 class _NeedsScale(Exception):
@@ -76,8 +77,7 @@ class ImageReader:
         self.sources = sources
         self.scale = scale
         self.skipped: dict[int, str] = {}
-        self._depths: Counter[int] = Counter()
-        self._multi_page = 0
+        self._tally = Tally()
 
     @property
     def kept(self) -> np.ndarray:
@@ -87,14 +87,7 @@ class ImageReader:
     @property
     def notes(self) -> list[str]:
         """After `map`, what a user should know about how the files were read."""
-        notes = []
-        if len(self._depths) > 1:
-            mix = ", ".join(f"{count:,} of {bits} bits" for bits, count in sorted(self._depths.items()))
-            notes.append(f"The files mix bit depths ({mix}). All were brought to one 8-bit scale.")
-        if self._multi_page:
-            files = "1 file has" if self._multi_page == 1 else f"{self._multi_page:,} files have"
-            notes.append(f"{files} several pages or frames. Only the first was used.")
-        return notes
+        return self._tally.notes()
 
     def map(
         self,
@@ -107,44 +100,20 @@ class ImageReader:
 
         Args:
             measure: Runs on several threads, and must not write to the pixels. What it raises ends the work.
-            min_size: A height and width. If given, a picture may be decoded smaller, but not below this.
+            min_size: A height and width. If given, a picture may be decoded smaller, but not below this by
+                more than the pixel that a crop's edges round off.
             report: Hears the progress, on the calling thread.
         """
-        self.skipped, self._depths, self._multi_page = {}, Counter(), 0
-        report(STAGE, 0)
-        for chunk in self._chunks(range(len(self.sources)), measure, min_size, report):
+        self.skipped, self._tally = {}, Tally()
+        report(_STAGE, 0)
+        read_chunk = partial(self._read_chunk, measure, min_size)
+        for chunk in map_in_chunks(read_chunk, range(len(self.sources)), self._end_of_file):
             self.skipped.update(chunk.skipped)
-            self._depths.update(max(facts.bit_depth, 8) for facts in chunk.files)
-            self._multi_page += sum(facts.multi_page for facts in chunk.files)
+            self._tally.add(chunk.tally)
             yield from chunk.results
-            report(STAGE, chunk.rest.start / len(self.sources))
-
-    def _chunks(
-        self,
-        positions: range,
-        measure: Callable[[Picture], Result],
-        min_size: tuple[int, int] | None,
-        report: Report,
-    ) -> Iterator[_Chunk[Result]]:
-        """Hand out chunks long enough to hide the cost of a thread, and short enough to report often."""
-        length = 1
-
-        def cut() -> Iterator[range]:
-            start = positions.start
-            while start < positions.stop:
-                stop = self._end_of_file(min(start + length, positions.stop) - 1)
-                yield range(start, stop)
-                start = stop
-
-        start = positions.start
-        for chunk in map_in_threads(lambda part: self._read_chunk(part, measure, min_size), cut()):
-            pace = (chunk.rest.start - start) / max(chunk.seconds, 1e-6)
-            length, start = max(1, min(int(pace * _CHUNK_SECONDS), _MAX_CHUNK)), chunk.rest.stop
-            yield chunk
+            report(_STAGE, chunk.rest.start / len(self.sources))
             if chunk.needs_scale:
                 self._complete_scale(chunk.needs_scale, report)
-            if chunk.rest:
-                yield from self._chunks(chunk.rest, measure, min_size, report)
 
     def _end_of_file(self, position: int) -> int:
         """Find the next position that has another path."""
@@ -157,15 +126,19 @@ class ImageReader:
         ranges = self.scale.ranges if self.scale else {}
         if deep_type not in ranges:
             paths = (source.path for source in self.sources)
-            found = survey_range(paths, deep_type, lambda done: report("Measuring intensities", done))
+            found = survey_range(paths, deep_type, report)
             self.scale = IntensityScale({**ranges, deep_type: found})
 
     def _read_chunk(
-        self, positions: range, measure: Callable[[Picture], Result], min_size: tuple[int, int] | None
+        self,
+        measure: Callable[[Picture], Result],
+        min_size: tuple[int, int] | None,
+        positions: range,
+        deadline: float,
     ) -> _Chunk[Result]:
         chunk: _Chunk[Result] = _Chunk(positions)
-        started, start = time.perf_counter(), positions.start
-        while start < positions.stop and chunk.seconds < _CHUNK_TIMEOUT:
+        start = positions.start
+        while start < positions.stop:
             stop = self._end_of_file(start)
             try:
                 pictures = self._read_file(range(start, stop), min_size, chunk)
@@ -174,7 +147,9 @@ class ImageReader:
                 chunk.needs_scale = need.args[0]
                 break
             chunk.results += map(measure, pictures)
-            chunk.seconds, start = time.perf_counter() - started, stop
+            start = stop
+            if time.perf_counter() > deadline:
+                break
         chunk.rest = range(start, positions.stop)
         return chunk
 
@@ -190,14 +165,14 @@ class ImageReader:
         if not regions:
             return []
         try:
-            pixels, facts = self._decode(self.sources[positions.start].path, regions.values(), min_size)
+            path = self.sources[positions.start].path
+            pixels, facts = self._decode(path, regions.values(), min_size, chunk.tally)
         except _NeedsScale:
             raise
         except Exception as error:  # On a damaged file, decoders raise all sorts.
             chunk.skipped.update(dict.fromkeys(regions, explain(error)))
             return []
 
-        chunk.files.append(facts)
         return [
             Picture(position, pixels, (facts.height, facts.width), facts)
             if region is None
@@ -211,7 +186,7 @@ class ImageReader:
         ]
 
     def _decode(
-        self, path: str, regions: Iterable[Region | None], min_size: tuple[int, int] | None
+        self, path: str, regions: Iterable[Region | None], min_size: tuple[int, int] | None, tally: Tally
     ) -> tuple[np.ndarray, FileFacts]:
         image = open_image(read_head(path))
         raster = image.decode(_reduction(image.facts, regions, min_size) if min_size else 1)
@@ -221,9 +196,15 @@ class ImageReader:
             value_range = (0.0, 65535.0)
         elif self.scale and image.deep_type in self.scale.ranges:
             value_range = self.scale.ranges[image.deep_type]
+            tally.count_misfit(raster.values, value_range)
         else:
             raise _NeedsScale(image.deep_type)
+        tally.count_file(image.facts)
         return turn_upright(to_levels(raster, value_range), image.orientation), image.facts
+
+
+def _array_bytes(result: object) -> int:
+    return sum(map(_array_bytes, result)) if isinstance(result, tuple) else getattr(result, "nbytes", 0)
 
 
 def _reduction(facts: FileFacts, regions: Iterable[Region | None], min_size: tuple[int, int]) -> int:

@@ -2,41 +2,50 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from ..progress import Report
+from ..threads import map_in_threads
 from .files import Raster, read_head
-from .formats import format_of, open_image
+from .formats import may_be_deep, open_image
 from .scale import Range, is_widened
 
-SAMPLE_FILES = 64
+_STAGE = "Measuring intensities"
+_SAMPLE_FILES = 64
 _SAMPLE_PIXELS = 1 << 16
 _HOT_SHARE = 0.001  # Of an image's pixels, at each end.
 _ODD_SHARE = 0.1  # Of the files, at each end.
 _ODD_SPANS = 3  # How far past the usual range, in multiples of it, a file must reach to be left out.
 
 
-def survey_range(paths: Iterable[str], deep_type: str, report: Callable[[float], None]) -> Range:
+def survey_range(paths: Iterable[str], deep_type: str, report: Report) -> Range:
     """Choose black and white for the files among `paths` that hold one type of deep value.
 
     The result depends on those files' contents alone, so renaming or reordering them, or mixing in
     unreadable ones, changes nothing.
     """
-    extents, widened, blanks = [], 0, []
-    for raster in _rasters(_in_content_order(paths, report), deep_type, lambda: report(1)):
-        extent = _extent(raster)
-        if is_widened(raster.values):
-            widened += extent is not None and extent[0] < extent[1]
-        elif extent is not None:
-            (extents if extent[0] < extent[1] else blanks).append(extent)
-        if len(extents) == SAMPLE_FILES:
+    candidates = _in_content_order(paths, report)
+    extents: list[Range] = []
+    blanks: list[Range] = []
+    widened = 0
+    for done, found in enumerate(map_in_threads(lambda path: _inspect(path, deep_type), candidates)):
+        report(_STAGE, (1 + max(done / len(candidates), len(extents) / _SAMPLE_FILES)) / 2)
+        if found is None:
+            continue
+        (low, high), was_8_bit = found
+        if was_8_bit:
+            widened += low < high
+        else:
+            (extents if low < high else blanks).append((low, high))
+        if len(extents) == _SAMPLE_FILES:
             break
 
     low, high = _usual_extent(extents or blanks or [(0, 1)])
-    if 3 * widened >= max(len(extents), 1) and low >= 0:
+    if widened > _ODD_SHARE * len(extents) and low >= 0:
         # Among full-range files, a dimmer one is either 12-bit or truly dim.
         return (0.0, 4095.0 if high <= 4095 else 65535.0)
     if extents and high - low < min(abs(low), abs(high)) / 3:
@@ -45,33 +54,33 @@ def survey_range(paths: Iterable[str], deep_type: str, report: Callable[[float],
     return (-_power_of_two(-low) if low < -high / 16 else 0.0, _white(high, low, is_whole))
 
 
-def _in_content_order(paths: Iterable[str], report: Callable[[float], None]) -> list[str]:
+def _in_content_order(paths: Iterable[str], report: Report) -> list[str]:
     """Shuffle the files that may be deep, by a checksum of their middle."""
     unique = dict.fromkeys(paths)
     checksums = {}
     for done, path in enumerate(unique):
         if done % 256 == 0:
-            report(done / len(unique))
+            report(_STAGE, done / len(unique) / 2)
         with suppress(ValueError, OSError):
             file = read_head(path)
-            if format_of(file).can_be_deep:
+            if may_be_deep(file):
                 with Path(path).open("rb") as stream:
                     stream.seek(file.size // 2)
                     checksums[path] = zlib.crc32(stream.read(4096), zlib.crc32(file.head))
     return sorted(checksums, key=checksums.__getitem__)
 
 
-def _rasters(paths: list[str], deep_type: str, on_file: Callable[[], None]) -> Iterator[Raster]:
-    for path in paths:
-        on_file()
-        try:
-            image = open_image(read_head(path))
-            if image.deep_type != deep_type:
-                continue
-            raster = image.decode(1)
-        except Exception:  # The file gets its reason when its turn comes to be read.
-            continue
-        yield raster
+def _inspect(path: str, deep_type: str) -> tuple[Range, bool] | None:
+    """Give a file's extent and whether it is widened from 8 bits, if it holds values of this type."""
+    try:
+        image = open_image(read_head(path))
+        if image.deep_type != deep_type:
+            return None
+        raster = image.decode(1)
+        extent = _extent(raster)
+    except Exception:  # The file gets its reason when its turn comes to be read.
+        return None
+    return (extent, is_widened(raster.values)) if extent else None
 
 
 def _extent(raster: Raster) -> Range | None:
@@ -99,7 +108,7 @@ def _extent(raster: Raster) -> Range | None:
 def _usual_extent(extents: list[Range]) -> Range:
     """Span all the files but the few that reach far past the others."""
     lows, highs = np.sort(extents, axis=0).T
-    odd = math.ceil(_ODD_SHARE * len(extents)) if len(extents) > 3 else 0
+    odd = math.ceil(_ODD_SHARE * len(extents)) if len(extents) > 2 else 0
     low, high = lows[odd], highs[-1 - odd]
     reach = _ODD_SPANS * (high - low)
     return float(lows[lows >= low - reach].min()), float(highs[highs <= high + reach].max())
@@ -109,8 +118,10 @@ def _white(high: float, low: float, is_whole: bool) -> float:
     """Round up to the top of a bit depth, or to 1, so that a picture keeps its brightness in any of them."""
     if high <= 0:
         return 0.0 if low < 0 else 1.0
-    if (is_whole and low >= 0) or high > 64:
-        return max(_power_of_two(math.floor(high) + 1), 256) - 1
+    if high > 64:
+        return max(_power_of_two(math.floor(high) + 1) - 1, 255.0 if low >= 0 else 0.0)
+    if is_whole and low >= 0:
+        return 255.0
     # Interpolation overshoots 1 a little.
     return 1.0 if 1 / 16 < high < 1.25 else _power_of_two(high)
 

@@ -55,7 +55,7 @@ def read_thumbnails(
     """
     height, width = size
     reader = ImageReader(sources, scale)
-    # Decoding to twice the size keeps the mean error near one level in 255.
+    # Decoding to twice the size keeps the mean error over photos near one level in 255.
     thumbnails = reader.map(
         lambda picture: resize(picture.pixels, size), min_size=(2 * height, 2 * width), report=report
     )

@@ -1,5 +1,6 @@
 """TIFF, through tifffile, which reads every sample type and layout."""
 
+import struct
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,11 +11,12 @@ from .files import TRUNCATED, File, FileFacts, OpenImage, Raster, UnreadableImag
 from .orientation import upright_size
 
 if TYPE_CHECKING:
-    from tifffile import TiffPage
+    from tifffile import TiffFile, TiffPage
 
 _WHITE_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR, _CIELAB = 0, 2, 3, 5, 6, 8
 _STRAIGHT_ALPHA = 2
 _JPEG_COMPRESSIONS = (6, 7)
+_LAYOUT_TAGS = {258, 273, 279, 320, 324, 325, 338, 339, 347}  # Depths, offsets, lengths and tables.
 
 
 def open_tiff(file: File) -> OpenImage:
@@ -23,13 +25,12 @@ def open_tiff(file: File) -> OpenImage:
 
     with quietly, TiffFile(file.path) as tiff:
         page = tiff.pages.first
+        if not _is_whole(tiff, file.size):
+            raise UnreadableImage(TRUNCATED)
         multi_page = tiff.pages.is_multipage or page.imagedepth > 1
         orientation = page.tags.valueof("Orientation", 1)
     if page.dtype is None or page.dtype.kind not in "buif":
         raise UnreadableImage("The TIFF holds neither integers nor real numbers. Save it with either.")
-    # tifffile would fill the missing strips with zeros.
-    if any(at + count > file.size for at, count in zip(page.dataoffsets, page.databytecounts, strict=True)):
-        raise UnreadableImage(TRUNCATED)
 
     needs_pillow = page.photometric == _CIELAB or (
         page.photometric == _YCBCR and page.compression not in _JPEG_COMPRESSIONS
@@ -55,6 +56,20 @@ def open_tiff(file: File) -> OpenImage:
     )
     # Pillow turns a TIFF upright by itself.
     return OpenImage(facts, decode, 1 if needs_pillow else orientation, deep_type if is_deep else None)
+
+
+def _is_whole(tiff: "TiffFile", file_size: int) -> bool:
+    """Look for what tifffile would make up: tags, and strips of the first page, that were cut off."""
+    page, layout, stream = tiff.pages.first, tiff.tiff, tiff.filehandle
+    stream.seek(page.offset)
+    (count,) = struct.unpack(layout.tagnoformat, stream.read(layout.tagnosize))
+    entries = struct.iter_unpack(
+        f"{layout.byteorder}H{layout.tagsize - 2}x", stream.read(count * layout.tagsize)
+    )
+    strips = zip(page.dataoffsets, page.databytecounts, strict=True)
+    return all(tag in page.tags for (tag,) in entries if tag in _LAYOUT_TAGS) and all(
+        start + length <= file_size for start, length in strips
+    )
 
 
 def _decode_page(page: "TiffPage") -> Raster:

@@ -1,0 +1,72 @@
+"""Spreads work over threads in chunks, paced by how long it turns out to take."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from typing import Protocol, TypeVar
+
+from ..threads import map_in_threads
+
+_CHUNK_SECONDS = 0.05  # Long enough to hide the cost of handing it to a thread.
+_TIMEOUT_SECONDS = 0.5  # Keeps reports frequent and memory small when large files follow tiny ones.
+_MAX_LENGTH = 1024
+_MAX_BYTES = 8 << 20
+# Items quicker than this spend longer passing the GIL between threads than they gain, so chunks take turns.
+_QUICK_SECONDS = 70e-6
+_CONTENTION = 3  # How much slower such items seem while they are not taking turns.
+
+
+class Chunk(Protocol):
+    """The outcome of working on some consecutive items."""
+
+    rest: range
+    """The items at the end that are still to do."""
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it holds."""
+
+
+Outcome = TypeVar("Outcome", bound=Chunk)
+
+
+def map_in_chunks(
+    work: Callable[[range, float], Outcome], items: range, end_of_group: Callable[[int], int]
+) -> Iterator[Outcome]:
+    """Yield the outcomes of `work` in order, until it has covered all the items.
+
+    Args:
+        work: Takes items and a deadline by `time.perf_counter`. What it leaves undone, it is given again
+            once its outcome has been yielded.
+        items: Their positions.
+        end_of_group: Gives the position after the group that an item is in. No chunk splits a group.
+    """
+    length, take_turns, turn = 1, False, threading.Lock()
+
+    def cut() -> Iterator[range]:
+        start = items.start
+        while start < items.stop:
+            stop = end_of_group(min(start + length, items.stop) - 1)
+            yield range(start, stop)
+            start = stop
+
+    def paced(part: range) -> Outcome:
+        nonlocal length, take_turns
+        alone = take_turns
+        with turn if alone else nullcontext():
+            started = time.perf_counter()
+            outcome = work(part, started + _TIMEOUT_SECONDS)
+            seconds = time.perf_counter() - started
+        if done := outcome.rest.start - part.start:
+            seconds_each = max(seconds / done, _CHUNK_SECONDS / _MAX_LENGTH)
+            length = max(
+                1, min(int(_CHUNK_SECONDS / seconds_each), done * _MAX_BYTES // (outcome.nbytes + 1))
+            )
+            take_turns = seconds_each < _QUICK_SECONDS * (1 if alone else _CONTENTION)
+        return outcome
+
+    for outcome in map_in_threads(paced, cut()):
+        yield outcome
+        if outcome.rest:
+            yield from map_in_chunks(work, outcome.rest, end_of_group)
