@@ -8,6 +8,7 @@ import numpy as np
 
 from .phantom import SIZE, Finding, Scan, draw
 
+N_PATIENTS = 170  # More slices than a 40×40 eigen-image has pixels, so that the components are stable.
 SLICES_PER_PATIENT = 10
 SHARE_PER_FAULT = 0.006
 
@@ -52,7 +53,7 @@ class Case:
         return (255 * image.clip(0, 1)).round().astype(np.uint8)
 
 
-def invent_cases(n_patients: int = 120, seed: int = 0) -> list[Case]:
+def invent_cases(n_patients: int = N_PATIENTS, seed: int = 0) -> list[Case]:
     """Decide every slice, in shuffled order. All slices of a patient are in one split."""
     rng = np.random.default_rng(seed)
     count = n_patients * SLICES_PER_PATIENT

@@ -1,7 +1,7 @@
 """Give FiftyOne a MongoDB server where its own is missing.
 
 pip downloads ``mongod`` while it installs FiftyOne, and still succeeds where that download is blocked.
-Nothing here imports FiftyOne, which takes seconds and reads its settings from the environment only once.
+FiftyOne connects at its first query, so this has to run before that. Nothing here imports FiftyOne.
 """
 
 import json

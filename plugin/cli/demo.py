@@ -9,13 +9,13 @@ import fiftyone as fo
 from ..core.cache import cache_folder
 from ..core.progress import Report
 from ..core.threads import map_in_threads
-from .cohort import Case, invent_cases
+from .cohort import N_PATIENTS, Case, invent_cases
 from .datasets import sync_dataset
 
 NAME = "eigenlens-synthetic-scans"
 
 
-def make_demo(report: Report, n_patients: int = 120) -> fo.Dataset:
+def make_demo(report: Report, n_patients: int = N_PATIENTS) -> fo.Dataset:
     """Draw the images that the cache folder lacks, and find or make their dataset."""
     folder = cache_folder("demo", str(n_patients), NAME)
     cases = {folder / f"{case.name}.png": case for case in invent_cases(n_patients)}

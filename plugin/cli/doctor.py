@@ -1,0 +1,109 @@
+"""Check an installation, one part at a time."""
+
+import importlib.util
+import platform
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import metadata
+
+from packaging.requirements import Requirement
+
+from ..core.cache import cache_folder
+from ..core.errors import InputError
+from .database import database_uri, fiftyone_mongod
+
+EXTRAS = {"dicom": "pydicom", "heic": "pillow_heif"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one check saw."""
+
+    part: str
+    ok: bool
+    detail: str
+
+
+def examine() -> Iterator[Finding]:
+    """Run every check, whatever the others find. Nothing is installed or repaired."""
+    checks: dict[str, Callable[[], str]] = {
+        "Versions": _versions,
+        "Database": _database,
+        "Plugin": _plugin,
+        "Device": _device,
+        "Extras": _extras,
+        "Cache": lambda: str(cache_folder()),
+    }
+    for part, check in checks.items():
+        try:
+            yield Finding(part, True, check())
+        except InputError as error:
+            yield Finding(part, False, str(error))
+        except Exception as error:  # A broken installation fails in any way, and that is the finding.
+            yield Finding(part, False, f"{type(error).__name__}: {error}")
+
+
+def _versions() -> str:
+    for requirement in map(Requirement, metadata.requires("eigenlens") or []):
+        if requirement.marker is None:
+            version = metadata.version(requirement.name)
+            if not requirement.specifier.contains(version, prereleases=True):
+                raise InputError(
+                    f"{requirement.name} {version} does not fit. Run: pip install '{requirement}'"
+                )
+    versions = [f"{name} {metadata.version(name)}" for name in ("eigenlens", "fiftyone", "torch")]
+    return ", ".join([*versions, f"Python {platform.python_version()}"])
+
+
+def _database() -> str:
+    if not database_uri() and not fiftyone_mongod().is_file():
+        raise InputError(f"{fiftyone_mongod()} is missing. Run: eigenlens install")
+    import fiftyone as fo
+    import pymongo
+
+    if database_uri():
+        # FiftyOne itself would wait for half a minute.
+        with pymongo.MongoClient[dict](database_uri(), serverSelectionTimeoutMS=3000) as client:
+            try:
+                client.admin.command("ping")
+            except pymongo.errors.ConnectionFailure as error:
+                raise InputError(
+                    "The server at FiftyOne's database_uri does not answer. Start it, or correct "
+                    "FIFTYONE_DATABASE_URI or FiftyOne's config.json."
+                ) from error
+    version = fo.core.odm.get_db_client().server_info()["version"]
+    # The URI is not shown, as it may hold a password.
+    place = "at FiftyOne's database_uri" if database_uri() else "run by FiftyOne"
+    return f"MongoDB {version}, {place}; datasets: {len(fo.list_datasets())}"
+
+
+def _plugin() -> str:
+    import fiftyone.plugins as plugins
+    from fiftyone.plugins.context import PluginContext
+
+    from .installation import PLUGIN_NAME, find_plugin, plugin_problem
+
+    folder = find_plugin()
+    if folder is None:
+        raise InputError("The plugin is not in FiftyOne's plugins folder. Run: eigenlens install")
+    if problem := plugin_problem(folder):
+        raise InputError(problem)
+    context = PluginContext(plugins.get_plugin(PLUGIN_NAME))
+    context.register_all()
+    if context.errors:
+        raise InputError(f"FiftyOne cannot load {folder}:\n{context.errors[0]}")
+    return f"{folder}, up to date, with {len(context.instances)} operators and panels"
+
+
+def _device() -> str:
+    from ..core.autoencoder.devices import choose_device
+    from ..core.threads import core_count
+
+    return f"{core_count()} CPU cores; the autoencoder trains on {choose_device()}"
+
+
+def _extras() -> str:
+    return "; ".join(
+        f"{extra}: " + ("installed" if importlib.util.find_spec(module) else f"needs `pip install {module}`")
+        for extra, module in EXTRAS.items()
+    )

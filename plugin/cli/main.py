@@ -1,0 +1,172 @@
+"""The `eigenlens` command. Each subcommand imports what it needs, so that help appears at once."""
+
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import App, Parameter, validators
+
+from ..analyses.catalog import ANALYSES, TOOLS
+from ..core.errors import InputError, ResultWarning
+from ..core.progress import Report
+
+if TYPE_CHECKING:
+    from fiftyone import Dataset
+
+Port = Annotated[
+    int | None,
+    Parameter(
+        help="The App's port. By default, the first free one from 5151.",
+        validator=validators.Number(gte=1, lte=65535),
+    ),
+]
+Browser = Annotated[bool, Parameter(help="Open the App in a web browser.")]
+
+app = App(
+    name="eigenlens",
+    help="See what an image dataset is made of, and get the wrong images out of it.",
+    version=lambda: version("eigenlens"),
+)
+
+
+@app.command(sort_key=1)
+def demo(*, port: Port = None, browser: Browser = True) -> None:
+    """Make a synthetic dataset of scans, analyse it and open the App."""
+    from .demo import make_demo
+
+    def load(report: Report) -> tuple["Dataset", list[str]]:
+        dataset = make_demo(report)
+        faults = len(dataset.exists("planted_fault"))
+        return dataset, [f"Dataset {dataset.name!r}: {len(dataset):,} images, {faults} with a planted_fault."]
+
+    _explore(load, port, browser)
+
+
+@app.command(name="open", sort_key=2)
+def open_(
+    folder_or_dataset: str,
+    /,
+    *,
+    port: Port = None,
+    browser: Browser = True,
+    include_masks: Annotated[bool, Parameter(negative=())] = False,
+) -> None:
+    """Analyse a folder or a dataset and open the App. Earlier results are reused.
+
+    Args:
+        folder_or_dataset: A folder of images or videos (flat, class folders, COCO, YOLO or VOC), or the
+            name of a FiftyOne dataset.
+        port: The App's port.
+        browser: Open the App in a web browser.
+        include_masks: Import segmentation masks as images too.
+    """
+    from .datasets import load_dataset
+    from .importing import import_folder
+
+    def load(report: Report) -> tuple["Dataset", list[str]]:
+        path = Path(folder_or_dataset).expanduser()
+        if folder_or_dataset and path.is_dir():
+            return import_folder(path, report, include_masks=include_masks)
+        try:
+            return load_dataset(folder_or_dataset), []
+        except InputError as error:
+            raise InputError(f"{folder_or_dataset!r} is not a folder. {error}") from error
+
+    _explore(load, port, browser)
+
+
+compute = App(name="compute", help="Run one analysis on a dataset, with options.", sort_key=3)
+app.command(compute)
+for name, entry in ANALYSES.items():
+    compute.command(f"{__package__}.derived:{name}", name=entry.command, help=entry.summary)
+
+app.command(
+    f"{__package__}.derived:export_cleaned",
+    name="export",
+    help=TOOLS["export_cleaned"].summary,
+    sort_key=4,
+)
+
+
+@app.command(sort_key=5)
+def install() -> None:
+    """Add the plugin to FiftyOne or update it, and set up a database if FiftyOne lacks one."""
+    print(f"The plugin is in {_set_up()}.")
+
+
+@app.command(sort_key=6)
+def uninstall() -> None:
+    """Remove the plugin from FiftyOne. Datasets and results stay."""
+    from .installation import uninstall_plugin
+
+    folder = uninstall_plugin()
+    print(f"Removed {folder}." if folder else "The plugin is not installed.")
+
+
+@app.command(sort_key=7)
+def doctor() -> int:
+    """Check the versions, the database, the plugin, the device and the extras."""
+    from .doctor import examine
+
+    healthy = True
+    for finding in examine():
+        print(f"{'ok' if finding.ok else 'PROBLEM':<8} {finding.part:<9} {finding.detail}", flush=True)
+        healthy &= finding.ok
+    return 0 if healthy else 1
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with its status. A problem that the user can fix shows no traceback."""
+    show_other_warning = warnings.showwarning
+
+    def show_warning(message: Warning | str, category: type[Warning], *details: Any, **more: Any) -> None:
+        if issubclass(category, ResultWarning):
+            _say(f"Note: {message}")
+        else:
+            show_other_warning(message, category, *details, **more)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_warning
+        try:
+            app(arguments)
+        except InputError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(1)
+
+
+def _set_up() -> Path:
+    from .database import ensure_mongod
+    from .installation import install_plugin, plugin_problem
+
+    ensure_mongod()
+    folder = install_plugin()
+    if problem := plugin_problem(folder):
+        warnings.warn(problem, ResultWarning, stacklevel=1)
+    return folder
+
+
+def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | None, browser: bool) -> None:
+    from ..analyses.declaration import reporting
+    from ..analyses.survey import survey
+    from .viewer import choose_port, show
+
+    choose_port(port)  # A busy port is refused before the long work, too.
+    _set_up()
+    with reporting(None) as report:
+        dataset, messages = load(report)
+    for message in messages:
+        print(message, flush=True)
+    with reporting(None) as report:
+        messages = survey(dataset, report)
+    for message in messages:
+        print(message, flush=True)
+    show(dataset, choose_port(port), browser=browser)
+
+
+def _say(message: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write(message, file=sys.stderr)  # Above a progress bar, not through it.

@@ -1,0 +1,143 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import fiftyone as fo
+import psutil
+import pytest
+
+import eigenlens as el
+from eigenlens.plugin.analyses.catalog import ANALYSES
+from eigenlens.plugin.cli import viewer
+from eigenlens.plugin.cli.importing import import_folder
+from eigenlens.plugin.cli.main import main
+from eigenlens.plugin.core.progress import silent
+from support.commands import EIGENLENS, ask_app, serving
+
+pytestmark = pytest.mark.usefixtures("plugins_dir")
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command in this process, and give its exit status and all that it printed."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def photos(make_folder):
+    return import_folder(make_folder(*(f"cats/{number}.png" for number in range(8))), silent)[0]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["compute", "--help"], ["open", "--help"]])
+def test_help_imports_nothing_heavy(arguments):
+    command = [sys.executable, "-X", "importtime", EIGENLENS, *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "cyclopts" in imported
+    assert imported.isdisjoint({"fiftyone", "numpy", "torch"})
+
+
+@pytest.mark.parametrize(
+    "command", [["export"], *(["compute", entry.command] for entry in ANALYSES.values())]
+)
+def test_every_derived_command_has_help(run, command):
+    status, printed = run(*command, "--help")
+
+    assert status == 0
+    assert "--view" in printed
+
+
+def test_compute_writes_the_fields(run, photos):
+    status, _ = run("compute", "eigenimages", "photos", "--n-components", 2, "--size", "8x4", "--key", "mine")
+
+    assert status == 0
+    assert [photos.count(field) for field in el.load_run(photos, "mine").fields] == [8, 8]
+    assert el.load_run(photos, "mine").components.shape == (2, 8, 4, 3)
+
+
+def test_export_leaves_out_removed_samples_and_does_not_overwrite(run, photos, tmp_path):
+    el.tag_for_removal(photos.limit(3), reason="blurred")
+
+    assert run("export", "photos", tmp_path / "clean")[0] == 0
+    assert sorted(path.stem for path in (tmp_path / "clean").rglob("*.png")) == list("34567")
+    assert run("export", "photos", tmp_path / "clean")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["open", "no/such/folder"], "is not a folder"),
+        (["open", ""], "is not a folder"),
+        (["open", "photos", "--port", 70000], "65535"),
+        (["compute", "eigenimages", "photo"], "'photos'"),
+        (["compute", "eigenimages", "photos", "--n-components", 0], "n_components=0 is not allowed"),
+    ],
+)
+@pytest.mark.usefixtures("photos")
+def test_a_mistake_gets_a_message_and_no_traceback(run, arguments, words):
+    status, printed = run(*arguments)
+
+    assert status != 0
+    assert words in printed
+    assert "Traceback" not in printed
+
+
+def test_a_busy_port_is_refused_before_any_work_or_else_passed_over(run, make_folder, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        monkeypatch.setattr(fo.config, "default_app_port", port)
+
+        status, printed = run("open", make_folder("a.png"), "--port", port)
+
+        assert viewer.choose_port(None) > port
+    assert (status, fo.dataset_exists("photos")) == (1, False)
+    assert f"Port {port} is in use" in printed
+
+
+def test_doctor_fails_until_the_plugin_is_installed(run):
+    status, printed = run("doctor")
+    assert (status, printed.count("PROBLEM")) == (1, 1)
+    assert "eigenlens install" in printed
+
+    assert run("install")[0] == 0
+    status, printed = run("doctor")
+    assert status == 0, printed
+
+    assert run("uninstall")[0] == 0
+    assert run("doctor")[0] == 1
+
+
+def test_open_reuses_results_and_scores_new_files(run, make_folder, monkeypatch):
+    monkeypatch.setattr(viewer, "show", lambda *arguments, **options: None)
+    root = make_folder(*(f"{number}.png" for number in range(40)), files={"broken.png": "no"})
+    assert run("open", root)[0] == 0
+    dataset = fo.load_dataset("photos")
+    before = dataset.values("pixel_pc_01")
+
+    assert run("open", make_folder("new.png"))[0] == 0
+
+    *old, new = dataset.values("pixel_pc_01")
+    assert (old, before.count(None)) == (before, 1)
+    assert new is not None
+
+
+def test_the_app_opens_on_localhost_without_tracking_even_when_no_analysis_can_run(make_folder):
+    careless = {**os.environ, "FIFTYONE_DEFAULT_APP_ADDRESS": "0.0.0.0", "FIFTYONE_DO_NOT_TRACK": "false"}
+
+    with serving("open", make_folder("only.png"), env=careless) as (process, port, _):
+        children = psutil.Process(process.pid).children(recursive=True)
+        sockets = [link for child in children for link in child.net_connections() if link.status == "LISTEN"]
+        settings = json.loads(ask_app(port, "/graphql", {"query": "{ doNotTrack }"}))
+
+    assert {link.laddr.ip for link in sockets} == {"127.0.0.1"}
+    assert settings["data"] == {"doNotTrack": True}
+    assert psutil.wait_procs(children, timeout=30)[1] == []
