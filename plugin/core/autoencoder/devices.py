@@ -1,12 +1,13 @@
 """Where torch computes, and in what precision."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 import torch
 
 from ..errors import InputError
+from ..rows import Rows, batch_slices
 from ..threads import core_count
 
 
@@ -24,19 +25,23 @@ def choose_device(name: str | None = None) -> torch.device:
     return torch.device(name)
 
 
-def training_dtype(device: torch.device) -> torch.dtype:
+def fastest_dtype(device: torch.device) -> torch.dtype:
     """Give the fastest precision that `device` has natively. Emulated bfloat16 is slower than float32."""
-    if device.type == "cpu":
-        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-    if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0):
-        return torch.bfloat16
-    return torch.float16
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
+    if device.type == "mps":
+        return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else torch.float32
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """Run convolutions in the device's `training_dtype`."""
-    dtype = training_dtype(device)
-    return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
+def precision(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[object]:
+    """Run convolutions in `dtype`."""
+    return nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype)
+
+
+def pass_slices(images: Rows, device: torch.device) -> Iterator[slice]:
+    """Cut images into passes through the network that fit a CPU's cache, or keep a GPU busy."""
+    return batch_slices(images, (1 << 18 if device.type == "cpu" else 1 << 22) * images.shape[-1])
 
 
 @contextmanager
@@ -61,5 +66,8 @@ def computing_on(device: torch.device) -> Iterator[None]:
 
 def to_tensor(images: np.ndarray, device: torch.device) -> torch.Tensor:
     """Turn uint8 (n, height, width, channels) into floats in [0, 1], (n, channels, height, width)."""
-    # They travel as bytes, a quarter of the size.
-    return torch.from_numpy(np.array(images)).to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
+    pixels = torch.from_numpy(np.array(images))
+    if device.type == "cuda":
+        # From pinned memory the copy is queued, so the next batch is read while the GPU works on this one.
+        pixels = pixels.pin_memory().to(device, non_blocking=True)
+    return pixels.to(device).permute(0, 3, 1, 2) / 255

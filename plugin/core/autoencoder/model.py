@@ -10,8 +10,8 @@ import torch
 
 from ..errors import InputError
 from ..progress import Report, silent
-from ..rows import RowFile, Rows, batch_slices
-from .devices import choose_device, computing_on, to_tensor
+from ..rows import RowFile, Rows
+from .devices import choose_device, computing_on, fastest_dtype, pass_slices, precision, to_tensor
 from .networks import Network
 from .presets import Architecture
 
@@ -22,6 +22,9 @@ class Autoencoder:
     def __init__(self, network: Network, device: torch.device) -> None:
         self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._device = device
+        self._exponent = network.architecture.exponent
+        # In float32, a stored model gives the same scores on every kind of CPU.
+        self._dtype = torch.float32 if device.type == "cpu" else fastest_dtype(device)
 
     @property
     def image_shape(self) -> tuple[int, ...]:
@@ -51,13 +54,13 @@ class Autoencoder:
             )
         codes = RowFile((self.code_size,), np.float32)
         errors = np.empty(len(images), np.float32)
-        with computing_on(self._device):
-            for batch in batch_slices(images):
+        with computing_on(self._device), precision(self._device, self._dtype):
+            for batch in pass_slices(images, self._device):
                 report("Encoding images", batch.start / len(images))
                 pixels = to_tensor(images[batch], self._device)
-                code = self._network.encode(pixels)
-                errors[batch] = (self._network.decode(code) - pixels).square().mean((1, 2, 3)).cpu().numpy()
-                codes.append(code.flatten(1).cpu().numpy())
+                code = self._network.encode(pixels**self._exponent)
+                errors[batch] = (self._draw(code) - pixels).square().mean((1, 2, 3)).cpu().numpy()
+                codes.append(code.flatten(1).float().cpu().numpy())
         report("Encoding images", 1.0)
         return codes, errors
 
@@ -66,11 +69,14 @@ class Autoencoder:
         """Draw codes of shape (m, code_size) as uint8 images of shape (m, *image_shape)."""
         images = np.empty((len(codes), *self.image_shape), np.uint8)
         with computing_on(self._device):
-            for batch in batch_slices(images):
+            for batch in pass_slices(images, self._device):
                 code = torch.from_numpy(np.array(codes[batch], np.float32)).to(self._device)
-                pixels = self._network.decode(code.unflatten(1, self._network.architecture.code_shape))
-                images[batch] = (pixels.clamp(0, 1) * 255).round().permute(0, 2, 3, 1).cpu().numpy()
+                pixels = self._draw(code.unflatten(1, self._network.architecture.code_shape))
+                images[batch] = (pixels * 255).round().permute(0, 2, 3, 1).cpu().numpy()
         return images
+
+    def _draw(self, codes: torch.Tensor) -> torch.Tensor:
+        return self._network.decode(codes).clamp(0, 1) ** (1 / self._exponent)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Give the weights, and under "architecture" the bytes of a JSON description of the layers."""
@@ -84,5 +90,7 @@ class Autoencoder:
         fields = json.loads(arrays["architecture"].tobytes())
         fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
         network = Network(Architecture(**fields))
-        network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})
-        return cls(network, choose_device(device))
+        network.load_arrays(arrays)
+        chosen = choose_device(device)
+        with computing_on(chosen):
+            return cls(network, chosen)

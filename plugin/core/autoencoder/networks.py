@@ -1,5 +1,6 @@
 """The layers of the encoder and the decoder."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -10,17 +11,18 @@ from .presets import Architecture
 
 
 class Network(nn.Module):
-    """A convolutional autoencoder. Images are floats in [0, 1], shape (n, channels, height, width).
+    """A convolutional autoencoder for tones: pixels in [0, 1], to the architecture's exponent.
 
-    It works on the difference from the dataset's mean image, in units of the dataset's spread. So one
-    learning rate suits faint scans and vivid photos, and an untrained network answers with the mean image.
+    Tones have shape (n, channels, height, width). The decoder predicts their difference from the mean
+    image, in units of the dataset's spread. So one learning rate suits faint scans and vivid photos, and
+    an untrained network answers with the mean image.
     """
 
     mean: Tensor
     spread: Tensor
 
     def __init__(self, architecture: Architecture) -> None:
-        """Lay out the layers without weights, which come from `initialize` or `load_state_dict`."""
+        """Lay out the layers without weights, which come from `initialize` or `load_arrays`."""
         super().__init__()
         self.architecture = architecture
         height, width, channels = architecture.image_shape
@@ -28,38 +30,47 @@ class Network(nn.Module):
         with torch.device("meta"):
             self.encoder = _encoder(architecture)
             self.decoder = _decoder(architecture)
-            self.register_buffer("mean", torch.empty(1, channels, height, width))
+            self.register_buffer("mean", torch.empty(channels, height, width))
             self.register_buffer("spread", torch.empty(()))
         self.to_empty(device="cpu")
 
     @torch.no_grad()
-    def initialize(self, mean: Tensor, spread: float, seed: int) -> None:
+    def initialize(self, sample: np.ndarray, seed: int) -> None:
+        """Draw the first weights, and take the mean and the spread from a sample of uint8 images."""
+        tone_of = (np.arange(256) / 255) ** self.architecture.exponent
+        mean = sum(tone_of[image] for image in sample) / len(sample)
+        variance = np.mean([np.square(tone_of[image] - mean).mean() for image in sample])
+        self.mean.copy_(torch.tensor(mean).permute(2, 0, 1))
+        self.spread.fill_(variance**0.5)
         generator = torch.Generator().manual_seed(seed)
-        self.mean.copy_(mean)
-        self.spread.fill_(spread)
-        for layer in self.modules():
-            if isinstance(layer, nn.Conv2d):
-                nn.init.kaiming_uniform_(layer.weight, nonlinearity="linear", generator=generator)
-                if layer.bias is not None:
-                    layer.bias.zero_()
-                output = layer
-            elif isinstance(layer, nn.GroupNorm):
-                layer.reset_parameters()
-        output.weight.zero_()
+        convolutions = [layer for layer in self.modules() if isinstance(layer, nn.Conv2d)]
+        for layer in convolutions:
+            nn.init.kaiming_uniform_(layer.weight, nonlinearity="linear", generator=generator)
+            if layer.bias is not None:
+                layer.bias.zero_()
+        convolutions[-1].weight.zero_()
+        for norm in self.modules():
+            if isinstance(norm, nn.GroupNorm):
+                norm.reset_parameters()
 
-    def encode(self, images: Tensor) -> Tensor:
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.load_state_dict({name: torch.tensor(arrays[name]) for name in self.state_dict()})
+
+    def encode(self, tones: Tensor) -> Tensor:
         """Give codes of shape (n, *architecture.code_shape)."""
         _, rows, columns = self.architecture.code_shape
         stride = self.architecture.stride
-        padded = _reflect((images - self.mean) / self.spread, rows * stride, columns * stride)
-        return self.encoder(padded.contiguous(memory_format=torch.channels_last))
+        # One offset and scale for all pixels, so that a feature looks the same anywhere in the image.
+        variance, level = torch.var_mean(self.mean, correction=0)
+        standard = (tones - level) / (variance + self.spread**2).sqrt()
+        return self.encoder(_reflect(standard, rows * stride, columns * stride))
 
     def decode(self, codes: Tensor) -> Tensor:
         height, width, _ = self.architecture.image_shape
         return self.decoder(codes)[..., :height, :width].float() * self.spread + self.mean
 
-    def forward(self, images: Tensor) -> Tensor:
-        return self.decode(self.encode(images))
+    def forward(self, tones: Tensor) -> Tensor:
+        return self.decode(self.encode(tones))
 
 
 class _Residual(nn.Sequential):
@@ -73,16 +84,19 @@ def _encoder(architecture: Architecture) -> nn.Sequential:
     layers = [nn.PixelUnshuffle(patch), *_convolution(architecture, folded, widths[0])]
     for narrow, wide in pairwise(widths):
         layers += [*_convolution(architecture, narrow, wide, stride=2), *_blocks(architecture, wide)]
-    if architecture.code_channels:
-        layers.append(nn.Conv2d(widths[-1], architecture.code_channels, 1))
+    if architecture.pool > 1:
+        layers.append(nn.AvgPool2d(architecture.pool))
     return nn.Sequential(*layers)
 
 
 def _decoder(architecture: Architecture) -> nn.Sequential:
     patch, widths = architecture.patch, architecture.widths
-    layers = []
-    if architecture.code_channels:
-        layers += _convolution(architecture, architecture.code_channels, widths[-1])
+    layers: list[nn.Module] = []
+    if architecture.pool > 1:
+        layers += [
+            nn.Upsample(scale_factor=architecture.pool),
+            *_convolution(architecture, widths[-1], widths[-1]),
+        ]
     for wide, narrow in pairwise(reversed(widths)):
         layers.append(nn.Upsample(scale_factor=2, mode="bilinear"))
         layers += [*_convolution(architecture, wide, narrow), *_blocks(architecture, narrow)]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 PAPER_CODE_SIZE = 8192
+WARM_UP_STEPS = 30
 
 
 @dataclass(frozen=True)
@@ -13,30 +14,33 @@ class Architecture:
 
     Attributes:
         image_shape: (height, width, channels).
+        exponent: The network sees and predicts pixel values to this power.
         patch: The side of the squares of pixels that are folded into channels before the first convolution.
         widths: The channels at each level. Every level after the first halves the height and the width.
         blocks: The residual blocks after each change of level.
         instance_norm: Whether instance norm follows each convolution.
-        code_channels: The channels that a last convolution squeezes the code into, if there is one.
+        pool: The side of the squares of features that are averaged into one cell of the code.
     """
 
     image_shape: tuple[int, ...]
+    exponent: float
     patch: int
     widths: tuple[int, ...]
     blocks: int
     instance_norm: bool
-    code_channels: int | None
+    pool: int
 
     @property
     def stride(self) -> int:
         """The side, in pixels, of one cell of the code."""
-        return self.patch << (len(self.widths) - 1)
+        return self.patch * 2 ** (len(self.widths) - 1) * self.pool
 
     @property
     def code_shape(self) -> tuple[int, int, int]:
-        """(channels, rows, columns). Instance norm needs more than one cell, so there are at least 2×2."""
-        rows, columns = (max(2, math.ceil(side / self.stride)) for side in self.image_shape[:2])
-        return self.code_channels or self.widths[-1], rows, columns
+        """(channels, rows, columns)."""
+        fewest = 2 if self.instance_norm else 1  # One cell has no variance to divide by.
+        rows, columns = (max(fewest, math.ceil(side / self.stride)) for side in self.image_shape[:2])
+        return self.widths[-1], rows, columns
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,25 @@ class Preset:
     anneal: bool
     steps: Callable[[int], int]
 
+    def learning_rate_at(self, step: int, steps: int) -> float:
+        """Give the rate for `step`, counted from 0, in a schedule of `steps`."""
+        share = min((step + 1) / WARM_UP_STEPS, 1, 2 * (1 - step / steps)) if self.anneal else 1
+        return share * self.learning_rate
+
 
 def _fast_architecture(image_shape: tuple[int, ...]) -> Architecture:
-    return Architecture(image_shape, 4, (32, 48, 64), blocks=0, instance_norm=False, code_channels=16)
+    return Architecture(
+        image_shape,
+        # With square roots, losing part of a subject counts for more than its being brighter or darker.
+        exponent=0.5,
+        patch=4,
+        widths=(32, 64, 128),
+        blocks=0,
+        # Instance norm would take exposure out of the code.
+        instance_norm=False,
+        # Averaged features say what a region holds. Unaveraged ones mostly repeat the pixel components.
+        pool=2,
+    )
 
 
 def _paper_architecture(image_shape: tuple[int, ...]) -> Architecture:
@@ -72,7 +92,7 @@ def _paper_architecture(image_shape: tuple[int, ...]) -> Architecture:
     # Each level halves the code. Images below the paper's sizes keep its five levels and so its compression.
     levels = max(5, round(math.log2(first_width * pixels / PAPER_CODE_SIZE)))
     widths = tuple(first_width << level for level in range(levels + 1))
-    return Architecture(image_shape, 1, widths, blocks=2, instance_norm=True, code_channels=None)
+    return Architecture(image_shape, exponent=1, patch=1, widths=widths, blocks=2, instance_norm=True, pool=1)
 
 
 PRESETS = {
@@ -83,7 +103,7 @@ PRESETS = {
         batch_size=32,
         learning_rate=2e-3,
         anneal=True,
-        steps=lambda batches: min(max(20 * batches, 200), 1000),
+        steps=lambda batches: min(max(50 * batches, 300), 1500),
     ),
     "paper": Preset(
         size=(256, 256),
