@@ -1,4 +1,5 @@
 import os
+import shutil
 import struct
 import zlib
 
@@ -56,7 +57,10 @@ def test_a_file_cut_anywhere_fails_or_has_all_its_pixels(tmp_path, small_files, 
         path.write_bytes(data[:length])
     reader = ImageReader(sources(paths))
 
-    assert not any(list(reader.map(lambda picture: errors(picture.pixels, whole).max())))
+    differences = list(reader.map(lambda picture: errors(picture.pixels, whole).max()))
+    shutil.rmtree(tmp_path)  # Thousands of files are slow to delete once they have reached the disk.
+
+    assert not any(differences)
     assert len(reader.skipped) > 0.9 * len(paths)
     assert not any(str(tmp_path) in why for why in reader.skipped.values())
     assert (capfd.readouterr().err, caplog.records) == ("", [])
