@@ -1,13 +1,14 @@
 """Eigenlens: see what an image dataset is made of, and get the wrong images out of it.
 
 FiftyOne runs this file again on every request, so it imports nothing until a name is asked for.
+The public names are listed in `__init__.pyi`.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .plugin.api import *  # noqa: F403
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def register(plugin: Any) -> None:
@@ -17,16 +18,3 @@ def register(plugin: Any) -> None:
 
     for operator in (*OPERATORS, *PANELS):
         plugin.register(operator)
-
-
-def __getattr__(name: str) -> Any:
-    # Python asks here before it imports a subpackage, and tools probe for names such as `__wrapped__`.
-    if name in ("plugin", "operators", "panels") or (name.startswith("_") and name != "__all__"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name in ("InputError", "ResultWarning"):
-        return getattr(import_module(".plugin.core.errors", __name__), name)
-    return getattr(import_module(".plugin.api", __name__), name)
-
-
-def __dir__() -> list[str]:
-    return sorted(__getattr__("__all__"))

@@ -7,7 +7,7 @@ import numpy as np
 from ..plugin.analyses.autoencoder import AutoencoderRun
 from ..plugin.analyses.components import ComponentRun
 from ..plugin.core.errors import InputError
-from ..plugin.figures.components import histogram_figure, sorted_curve_figure
+from ..plugin.figures.components import histogram_figure, sorted_curve_figure, whole_bins
 from ..plugin.figures.pictures import data_uri
 from ..plugin.store import indexes, scores
 from ..plugin.store.fields import owner_of
@@ -80,12 +80,16 @@ class ComponentsPage(RunPage[ComponentRun]):
 
     @action
     def drag_histogram(self, value: dict[str, list[float]]) -> None:
-        self.filter_range(min(value["x"]), max(value["x"]))
+        self.filter_range(*whole_bins(self._values(), min(value["x"]), max(value["x"])))
 
     @action
     def drag_curve(self, value: dict[str, list[float]]) -> None:
         values = self._values()
-        first, last = np.clip(np.round(sorted(value["x"])).astype(int), 1, len(values))
+        # A drag that ends near the edge is meant to take the most extreme images too.
+        slack = 0.01 * len(values)
+        first, last = (round(rank) for rank in sorted(value["x"]))
+        first = 1 if first < slack else min(first, len(values))
+        last = len(values) if last > len(values) - slack else max(last, 1)
         self.filter_range(float(values[first - 1]), float(values[last - 1]))
 
     @action

@@ -28,8 +28,8 @@ PROBED_FILES = 20
 
 
 @lru_cache(maxsize=8)
-def _load(dataset: fo.Dataset, key: str, revision: str) -> Any:
-    return load_run(dataset, key)
+def _load(dataset_name: str, dataset_id: object, key: str, revision: str) -> Any:
+    return load_run(fo.load_dataset(dataset_name), key)
 
 
 @lru_cache(maxsize=128)
@@ -74,7 +74,7 @@ class RunPage(Page, Generic[ShownRun]):
         if not self.headers:
             raise InputError("That run has been deleted.")
         header = self.headers.get(self.state.get("run", "")) or next(iter(self.headers.values()))
-        return _load(self.dataset, header.key, header.revision)
+        return _load(self.dataset.name, self.dataset._doc.id, header.key, header.revision)
 
     def thumbnails(self, sources: Sequence[Source]) -> list[str | None]:
         """Show images as the run saw them."""
@@ -112,7 +112,10 @@ class RunPage(Page, Generic[ShownRun]):
         self.run_operator("apply_run", ask=False, key=self.run.key, only_unscored=True, view_target="DATASET")
 
     def _chooser(self) -> Widget:
-        commands = {f"{ANALYSES[name].label}…": on(self.run_operator, name=name) for name in self.analyses}
+        commands = {
+            f"{ANALYSES[name].label}…": on(self.run_operator, name=name, view_target="DATASET")
+            for name in self.analyses
+        }
         commands["Export without the removed samples…"] = on(
             self.run_operator, name="export_cleaned", view_target="DATASET"
         )

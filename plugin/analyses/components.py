@@ -14,6 +14,7 @@ from ..figures.components import gallery_figure
 from ..store import records, scores
 from ..store.fields import Field
 from ..store.items import Items
+from ..store.locking import fresh_copy
 from ..store.records import Body, Header
 from .run import Run
 
@@ -39,12 +40,10 @@ def inherited_edits(
     samples: SampleCollection, key: str, items: Items, columns: Mapping[str, np.ndarray]
 ) -> dict:
     """Carry the names that a user gave in an earlier run over to the components that still mean the same."""
-    dataset = samples._root_dataset
-    if key not in records.list_keys(dataset):
-        return {}
-    earlier, names = records.read_header(dataset, key), {}
-    for field, name in records.read_body(dataset, key).edits.get("names", {}).items():
-        before = scores.read_values(dataset, earlier.target.path(field))
+    dataset = fresh_copy(samples)
+    names = {}
+    for field, name in records.read_edits(dataset, key).get("names", {}).items():
+        before = scores.read_values(dataset, items.target.path(field))
         shared = [at for at, id_ in enumerate(items.ids) if id_ in before]
         if len(shared) > 2:
             old = [before[items.ids[at]] for at in shared]

@@ -18,6 +18,7 @@ PLUGIN_NAME = "@eigenlens/eigenlens"
 SOURCE = Path(__file__).parents[2]
 PATTERNS = [
     "__init__.py",
+    "__init__.pyi",
     "fiftyone.yml",
     "plugin/**/*.py",
     "operators/**/*.py",

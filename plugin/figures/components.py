@@ -55,8 +55,7 @@ def histogram_figure(values: np.ndarray, title: str, marked: tuple[float, float]
     """Count values on a logarithmic axis, on which a tail of three is as visible as a peak of thousands."""
     counts, edges = np.histogram(values, BINS)
     colours = [
-        ORANGE if marked and low <= marked[1] and high >= marked[0] else BLUE
-        for low, high in pairwise(edges)
+        ORANGE if marked and low < marked[1] and high > marked[0] else BLUE for low, high in pairwise(edges)
     ]
     bars = go.Bar(
         x=(edges[:-1] + edges[1:]) / 2,
@@ -66,6 +65,14 @@ def histogram_figure(values: np.ndarray, title: str, marked: tuple[float, float]
     )
     y_axis = {"type": "log", "range": [-0.3, np.log10(max(counts.max(), 1)) + 0.2], "dtick": 1}
     return chart(bars, title, "Count", bargap=0.08, yaxis=y_axis)
+
+
+def whole_bins(values: np.ndarray, low: float, high: float) -> tuple[float, float]:
+    """Widen a range dragged on the histogram to the bars that it touches."""
+    edges = np.histogram_bin_edges(values, BINS)
+    first = np.clip(np.searchsorted(edges, low) - 1, 0, BINS - 1)
+    last = np.clip(np.searchsorted(edges, high), first + 1, BINS)
+    return float(edges[first]), float(edges[last])
 
 
 def sorted_curve_figure(ascending: np.ndarray, title: str) -> go.Figure:

@@ -1,5 +1,6 @@
 """Indexes, which the App needs before it offers a field in "Sort by" or gives it a slider."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import fiftyone as fo
@@ -24,10 +25,14 @@ def add(dataset: fo.Dataset, paths: Sequence[str]) -> None:
     missing = [path for path in wanted if path not in indexed]
     room = MOST_INDEXES - len(dataset._sample_collection.index_information())
     if room <= 0 and missing and missing[0] == wanted[0]:
-        # The last fields of a run matter least.
-        spare = [path for path in reversed(indexed) if owner_of(dataset, path) and path not in wanted]
-        room = len(spare[:1])
-        drop(dataset, spare[:1])
+        # The run with the most indexes gives up its last, which matters least.
+        owners = {
+            path: owner for path in indexed if path not in wanted and (owner := owner_of(dataset, path))
+        }
+        counts = Counter(owners.values())
+        spare = sorted(owners, key=lambda path: counts[owners[path]])[-1:]
+        drop(dataset, spare)
+        room = len(spare)
     if room > 0 and missing:
         dataset._sample_collection.create_indexes([IndexModel(path) for path in missing[:room]])
 

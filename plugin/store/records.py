@@ -5,13 +5,14 @@ import io
 import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
+from zipfile import BadZipFile
 
 import fiftyone as fo
 import numpy as np
 from bson import ObjectId
 from fiftyone.core.odm import RunDocument, get_db_conn
 from fiftyone.core.runs import RunConfig
-from gridfs import GridFS
+from gridfs import GridFS, NoFile
 
 from ..core.errors import InputError
 from .targets import Target
@@ -120,11 +121,22 @@ def read_header(dataset: fo.Dataset, key: str) -> Header:
 def read_body(dataset: fo.Dataset, key: str) -> Body:
     """Read the body of a run. FiftyOne's own loader is avoided, as it imports whatever class a run names."""
     file_id = _documents(dataset)[key].results.grid_id
-    if file_id is None:
-        raise InputError(f"The run '{key}' has lost its results. Compute it again.")
-    stored = json.load(GridFS(get_db_conn()).get(file_id))
-    with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as arrays:
-        return Body(arrays=dict(arrays), **json.loads(stored["body"]))
+    try:
+        stored = json.load(GridFS(get_db_conn()).get(file_id))
+        with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as arrays:
+            return Body(arrays=dict(arrays), **json.loads(stored["body"]))
+    except (NoFile, BadZipFile, KeyError, ValueError) as error:
+        raise InputError(
+            f"The results of the run '{key}' are missing or damaged. Compute it again."
+        ) from error
+
+
+def read_edits(dataset: fo.Dataset, key: str) -> dict[str, Any]:
+    """Read what the user added to a run that is about to be replaced, if there is one that can be read."""
+    try:
+        return read_body(dataset, key).edits if key in list_keys(dataset) else {}
+    except InputError:
+        return {}
 
 
 def write(dataset: fo.Dataset, header: Header, body: Body | None = None) -> None:

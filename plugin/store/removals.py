@@ -81,7 +81,7 @@ def tag(rows: SampleCollection, reason: str | None) -> Tagging:
 def undo(samples: SampleCollection, time: datetime) -> None:
     """Take back the tagging that was stamped with `time`."""
     with editing(samples) as dataset:
-        for holder in {dataset, samples._dataset} if samples._is_generated else {dataset}:
+        for holder in [dataset, samples._dataset] if samples._is_generated else [dataset]:
             for target in _stamped_targets(holder):
                 changes: dict[str, Any] = {"$pull": {"tags": TAG}, "$unset": {REASON.name: 1, TIME.name: 1}}
                 updates = [_update(target, {}, {TIME.name: time}, changes)]

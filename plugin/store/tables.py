@@ -115,6 +115,8 @@ def _label_updates(
             for number, (_, row) in enumerate(labels):
                 label = f"{target.labels}.$[n{number}]" if target.is_list else target.labels
                 changes |= {f"{label}.{name}": value for name, value in row.items()}
-            filters: list[Mapping[str, Any]] = [{f"n{number}._id": id_} for number, (id_, _) in enumerate(labels)]
+            filters: list[Mapping[str, Any]] = [
+                {f"n{number}._id": id_} for number, (id_, _) in enumerate(labels)
+            ]
             owner = {"_id": owner_id, f"{target.labels}._id": {"$in": [id_ for id_, _ in labels]}}
             yield UpdateOne(owner, {"$set": changes}, array_filters=filters if target.is_list else None)

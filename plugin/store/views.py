@@ -26,5 +26,6 @@ def grid_view(dataset: SampleCollection, request: dict[str, Any]) -> SampleColle
     would reach samples that the user cannot see.
     """
     stages, filters, extended = (deepcopy(request.get(part)) for part in ("view", "filters", "extended"))
-    name = None if stages else request.get("view_name")
-    return get_view(dataset, view_name=name, stages=stages, filters=filters, extended_stages=extended)
+    if not stages and request.get("view_name"):
+        dataset = dataset.load_saved_view(request["view_name"])
+    return get_view(dataset, stages=stages, filters=filters, extended_stages=extended)

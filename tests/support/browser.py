@@ -12,7 +12,7 @@ from eigenlens.plugin.cli.installation import install_plugin
 from support.chromium import find_chromium
 from support.ports import free_port
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 25
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -52,10 +52,15 @@ class App:
         self.session.dataset = samples._root_dataset
         if samples is not samples._root_dataset:
             self.session.view = samples
-        panels = [fo.Panel(type="Samples", pinned=True), *([fo.Panel(type=f"eigenlens_{panel}")] * bool(panel))]
+        panels = [
+            fo.Panel(type="Samples", pinned=True),
+            *([fo.Panel(type=f"eigenlens_{panel}")] * bool(panel)),
+        ]
         sides = [fo.Space(children=[side], active_child=side.component_id) for side in panels]
-        self.session.spaces = fo.Space(children=sides, orientation="horizontal", sizes=[0.45, 0.55]) if panel else sides[0]
-        self.page.goto(f"http://127.0.0.1:{self.session.server_port}/datasets/{samples._root_dataset.slug}")
+        self.session.spaces = (
+            fo.Space(children=sides, orientation="horizontal", sizes=[0.45, 0.55]) if panel else sides[0]
+        )
+        self.page.goto(f"http://127.0.0.1:{self.session.server_port}/datasets/{samples._root_dataset.name}")
         self.page.locator("[data-cy=fo-grid] [data-cy=looker]").first.wait_for()
         if panel:
             self.wait_for_panel(panel)

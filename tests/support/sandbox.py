@@ -7,6 +7,7 @@ processes are running, whatever its folder. So the tests start a server themselv
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -19,6 +20,7 @@ class Sandbox:
     """Points this process and its children away from the user's things. Make it before importing FiftyOne."""
 
     def __init__(self):
+        assert "fiftyone" not in sys.modules, "FiftyOne has already read the user's own settings"
         self.folder = Path(tempfile.mkdtemp(prefix="eigenlens-tests-"))
         self.port = free_port()
         self.server = None

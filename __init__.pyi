@@ -1,0 +1,14 @@
+from .plugin.analyses.autoencoder import compute_autoencoder_components as compute_autoencoder_components
+from .plugin.analyses.cleaning import extremes as extremes
+from .plugin.analyses.cleaning import tag_for_removal as tag_for_removal
+from .plugin.analyses.cleaning import undo_removal as undo_removal
+from .plugin.analyses.cleaning import without_removed as without_removed
+from .plugin.analyses.eigenimages import compute_eigenimages as compute_eigenimages
+from .plugin.analyses.export import export_cleaned as export_cleaned
+from .plugin.analyses.previews import make_previews as make_previews
+from .plugin.analyses.saved import apply_run as apply_run
+from .plugin.analyses.saved import delete_run as delete_run
+from .plugin.analyses.saved import list_runs as list_runs
+from .plugin.analyses.saved import load_run as load_run
+from .plugin.core.errors import InputError as InputError
+from .plugin.core.errors import ResultWarning as ResultWarning

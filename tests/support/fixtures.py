@@ -1,0 +1,29 @@
+"""Fixtures for every test that has a database. FiftyOne is imported late, once that has started."""
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def blob_paths(tmp_path_factory):
+    from support.datasets import blobs, write_images
+
+    return write_images(tmp_path_factory.mktemp("blobs"), blobs(80))
+
+
+@pytest.fixture
+def dataset(blob_paths):
+    """Eighty grey images, each with a `number`, a `parity` of "even" or "odd", and two boxes in `objects`."""
+    import fiftyone as fo
+
+    from support.datasets import dataset_of, two_boxes
+
+    numbers = range(len(blob_paths))
+    dataset = dataset_of(
+        blob_paths,
+        number=numbers,
+        parity=[fo.Classification(label=("even", "odd")[number % 2]) for number in numbers],
+        objects=[two_boxes(number) for number in numbers],
+    )
+    yield dataset
+    if not dataset.deleted:
+        dataset.delete()
