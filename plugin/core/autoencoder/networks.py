@@ -62,7 +62,9 @@ class Network(nn.Module):
         stride = self.architecture.stride
         # One offset and scale for all pixels, so that a feature looks the same anywhere in the image.
         variance, level = torch.var_mean(self.mean, correction=0)
-        standard = (tones - level) / (variance + self.spread**2).sqrt()
+        scale = (variance + self.spread**2).sqrt()
+        # Where the images are nearly alike, as from a fixed camera, what they share would drown the rest.
+        standard = (self.mean - level) / scale + (tones - self.mean) / scale.minimum(2 * self.spread)
         return self.encoder(_reflect(standard, rows * stride, columns * stride))
 
     def decode(self, codes: Tensor) -> Tensor:

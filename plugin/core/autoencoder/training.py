@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from ..errors import InputError
 from ..progress import Report, silent
@@ -79,7 +80,8 @@ def train_autoencoder(
     budget = max_seconds or PRESETS[preset].max_seconds
     chosen = choose_device(device)
     report(STAGE, 0.0)
-    with computing_on(chosen):
+    # Leaving inference mode also switches gradients on, which a notebook may have switched off.
+    with computing_on(chosen), torch.inference_mode(False):
         trainer = Trainer(images, PRESETS[preset], seed, chosen)
         checkpoint = None
         if checkpoint_dir is not None:
