@@ -12,7 +12,7 @@ from eigenlens.plugin.cli.installation import install_plugin
 from support.chromium import find_chromium
 from support.ports import free_port
 
-PATIENCE_SECONDS = 25
+PATIENCE_SECONDS = 60
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 

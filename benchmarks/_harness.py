@@ -1,0 +1,70 @@
+"""Timing, memory and data for the benchmarks."""
+
+import gc
+import threading
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import fiftyone as fo
+import psutil
+
+from eigenlens.plugin.core.cache import cache_folder
+from eigenlens.plugin.core.images import IMAGE_SUFFIXES
+from support.packs import find_pack
+
+
+class Cost(NamedTuple):
+    """What one call took."""
+
+    seconds: float
+    megabytes: float
+    """The most that it added to the resident memory of this process."""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, +{self.megabytes:,.0f} MB"
+
+
+def measure(work: Callable[[], Any]) -> Cost:
+    """Call `work` once."""
+    gc.collect()
+    process, done = psutil.Process(), threading.Event()
+    resident = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            resident.append(process.memory_info().rss)
+
+    threading.Thread(target=watch).start()
+    start = time.perf_counter()
+    try:
+        work()
+    finally:
+        done.set()
+    return Cost(time.perf_counter() - start, (max(resident) - resident[0]) / 1e6)
+
+
+def against(work: str, ours: Cost, rival: str, theirs: Cost) -> str:
+    """Word one comparison."""
+    return f"{work}: {ours}; {rival}: {theirs}; {theirs.seconds / ours.seconds:.1f}×"
+
+
+def pack(name: str) -> Path:
+    """Give the folder of a data pack."""
+    return find_pack(name, cache_folder("packs"))
+
+
+def images_in(folder: Path) -> list[Path]:
+    """List the images below a folder, and read each once so that no contender pays for a cold disk."""
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in IMAGE_SUFFIXES)
+    for path in paths:
+        path.read_bytes()
+    return paths
+
+
+def dataset_of(paths: Iterable[Path]) -> fo.Dataset:
+    """Make a dataset of bare samples. Give each contender a clone of it."""
+    dataset = fo.Dataset()
+    dataset.add_samples(fo.Sample(str(path)) for path in paths)
+    return dataset
