@@ -1,0 +1,156 @@
+"""Plain measurements of one image (Alsallakh et al., section 2.4), with the words for their ends."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .images import resize
+
+WORKING_SIDE = 256
+"""Larger images are measured with their shorter side at this size, so that resolutions compare."""
+
+CLIP_MARGIN = 2
+FLAT_RANGE = 2
+_LEVELS = np.arange(256) / 255
+_NOISE_MASK = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32)
+_NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
+
+
+class Measure(NamedTuple):
+    """A measurement: what it is, and what to call an image at either end of it."""
+
+    label: str
+    description: str
+    low: str
+    high: str
+
+
+SIGNALS = {
+    "brightness": Measure("brightness", "The mean grey level, from 0 to 1", "dark", "bright"),
+    "contrast": Measure(
+        "contrast", "The standard deviation of the grey levels", "low in contrast", "high in contrast"
+    ),
+    "sharpness": Measure("sharpness", "The share of edge strength that a blur removes", "blurred", "sharp"),
+    "noise": Measure("noise", "The estimated standard deviation of the noise", "smooth", "noisy"),
+    "entropy": Measure(
+        "entropy", "The entropy of the grey levels, in bits", "poor in tones", "rich in tones"
+    ),
+    "saturation": Measure(
+        "saturation", "The mean spread of red, green and blue", "colourless", "strongly coloured"
+    ),
+    "clipped_dark": Measure(
+        "black area", "The share of pixels that are black", "free of black", "largely black"
+    ),
+    "clipped_bright": Measure(
+        "white area", "The share of pixels that are white", "free of white", "largely white"
+    ),
+    "empty": Measure(
+        "empty area", "The share of pixels in flat areas", "filled to the edges", "largely empty"
+    ),
+}
+
+TRAITS = {
+    "x": Measure(
+        "horizontal position", "Where the content's centre is", "far to the left", "far to the right"
+    ),
+    "y": Measure(
+        "vertical position", "Where the content's centre is", "high in the frame", "low in the frame"
+    ),
+    "size": Measure("size", "How far the content spreads from its centre", "small", "large"),
+    "width": Measure("width against height", "The content's shape", "narrow", "wide"),
+    "tilt": Measure("tilt", "How the content leans", "tilted to the right", "tilted to the left"),
+    "top": Measure("top against bottom", "Where the light is", "brighter below", "brighter above"),
+    "left": Measure(
+        "left against right", "Where the light is", "brighter on the right", "brighter on the left"
+    ),
+    "centre": Measure(
+        "centre against edge", "Where the light is", "dark in the middle", "bright in the middle"
+    ),
+    "warmth": Measure("orange against blue", "The mean tint", "blue", "orange"),
+    "green": Measure("green against violet", "The mean tint", "violet", "green"),
+}
+
+
+def measure_signals(pixels: np.ndarray) -> np.ndarray:
+    """Measure uint8 pixels of shape (height, width, 1 or 3), in the order of `SIGNALS`."""
+    height, width, channels = pixels.shape
+    if (excess := min(height, width) / WORKING_SIDE) > 1:
+        pixels = resize(pixels, (round(height / excess), round(width / excess)))
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if channels == 3 else np.ascontiguousarray(pixels[..., 0])
+    shares = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel().astype(float) / grey.size
+    present = shares[shares > 0]
+    brightness = shares @ _LEVELS
+    local_range = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _NEIGHBOURHOOD)
+    return np.array(
+        [
+            brightness,
+            math.sqrt(shares @ (_LEVELS - brightness) ** 2),
+            _sharpness(grey),
+            _noise(grey),
+            abs(present @ np.log2(present)),
+            _chroma(pixels) if channels == 3 else 0,
+            shares[: CLIP_MARGIN + 1].sum(),
+            shares[-CLIP_MARGIN - 1 :].sum(),
+            np.count_nonzero(local_range <= FLAT_RANGE) / grey.size,
+        ]
+    )
+
+
+def measure_traits(pixels: np.ndarray) -> np.ndarray:
+    """Measure the layout and tint of uint8 pixels of shape (height, width, 1 or 3), in the order of `TRAITS`.
+
+    The content is whatever differs from the level of the border, so it may be bright on dark or the reverse.
+    """
+    side, half, quarter = 32, 16, 8
+    small = resize(pixels, (side, side)).astype(np.float32) / 255
+    red, green, blue = np.broadcast_to(small.mean(axis=(0, 1)), 3)
+    grey = small.mean(axis=2)
+    background = np.median(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    moments = cv2.moments(np.abs(grey - background) + np.float32(1e-6))
+    across, down, leaning = (moments[name] / moments["m00"] + 1e-9 for name in ("mu20", "mu02", "mu11"))
+    return np.array(
+        [
+            (moments["m10"] / moments["m00"] + 0.5) / side,
+            (moments["m01"] / moments["m00"] + 0.5) / side,
+            math.sqrt(across + down) / side,
+            math.log(across / down) / 2,
+            leaning / math.sqrt(across * down),
+            grey[:half].mean() - grey[half:].mean(),
+            grey[:, :half].mean() - grey[:, half:].mean(),
+            grey[quarter:-quarter, quarter:-quarter].mean() - grey.mean(),
+            red - blue,
+            green - (red + blue) / 2,
+        ]
+    )
+
+
+def _sharpness(grey: np.ndarray) -> float:
+    """Blur the image again: one that was blurred already changes little (after Crété-Roffet et al., 2007)."""
+    levels = grey.astype(np.float32)
+    before, after = _edge_strength(levels), _edge_strength(cv2.blur(levels, (5, 5)))
+    return max(0.0, 1 - after / before) if before else 0.0
+
+
+def _edge_strength(levels: np.ndarray) -> float:
+    if min(levels.shape) < 2:
+        return 0.0
+    return math.hypot(cv2.norm(levels[1:], levels[:-1]), cv2.norm(levels[:, 1:], levels[:, :-1]))
+
+
+def _noise(grey: np.ndarray) -> float:
+    """Estimate it from a mask that edges and slopes hardly excite (Immerkær, 1996)."""
+    response = cv2.norm(cv2.filter2D(grey, cv2.CV_16S, _NOISE_MASK), cv2.NORM_L1) / grey.size
+    return response * math.sqrt(math.pi / 2) / 6 / 255
+
+
+def _chroma(pixels: np.ndarray) -> float:
+    """Average the spread of the channels. HSV's saturation would call the noise in dark areas colourful."""
+    red, green, blue = cv2.split(pixels)
+    spread = (
+        cv2.norm(red, green, cv2.NORM_L1)
+        + cv2.norm(green, blue, cv2.NORM_L1)
+        + cv2.norm(red, blue, cv2.NORM_L1)
+    )
+    return spread / 2 / red.size / 255
