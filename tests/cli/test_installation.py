@@ -21,7 +21,7 @@ def test_only_the_plugins_own_files_are_served(plugins_dir):
 
     assert fop.find_plugin(PLUGIN_NAME) == str(folder)
     top = {path.name for path in folder.iterdir()}
-    assert top == {MARKER, "__init__.py", "fiftyone.yml", "plugin", "operators", "panels"}
+    assert top == {MARKER, "__init__.py", "__init__.pyi", "fiftyone.yml", "plugin", "operators", "panels"}
     assert not (folder / "panels/web").exists()
     assert not any(path.is_symlink() for path in plugins_dir.rglob("*"))
 

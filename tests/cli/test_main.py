@@ -116,6 +116,20 @@ def test_doctor_fails_until_the_plugin_is_installed(run):
     assert run("doctor")[0] == 1
 
 
+def test_doctor_goes_on_past_a_silent_database_and_hides_its_password(run, monkeypatch):
+    with socket.socket() as silent_server:
+        silent_server.bind(("127.0.0.1", 0))
+        port = silent_server.getsockname()[1]
+        monkeypatch.setenv("FIFTYONE_DATABASE_URI", f"mongodb://me:secret@127.0.0.1:{port}")
+
+        status, printed = run("doctor")
+
+    assert status == 1
+    assert "does not answer" in printed
+    assert "CPU cores" in printed
+    assert "secret" not in printed
+
+
 def test_open_reuses_results_and_scores_new_files(run, make_folder, monkeypatch):
     monkeypatch.setattr(viewer, "show", lambda *arguments, **options: None)
     root = make_folder(*(f"{number}.png" for number in range(40)), files={"broken.png": "no"})

@@ -37,7 +37,7 @@ def test_the_wheel_holds_every_module_and_the_bundle_and_nothing_else(wheel):
 
     modules = [path for part in ("plugin", "operators", "panels") for path in (SOURCE / part).rglob("*.py")]
     expected = {path.relative_to(SOURCE).as_posix() for path in modules if "node_modules" not in path.parts}
-    expected |= {"__init__.py", "fiftyone.yml", "py.typed", "panels/dist/index.umd.js"}
+    expected |= {"__init__.py", "__init__.pyi", "fiftyone.yml", "py.typed", "panels/dist/index.umd.js"}
     assert names == {f"eigenlens/{name}" for name in expected}
 
 
