@@ -9,6 +9,12 @@ js_bundle: panels/dist/index.umd.js
 operators:
   - compute_eigenimages
   - compute_autoencoder_components
+  - compute_patch_components
+  - compute_embedding_components
+  - compute_density_maps
+  - compute_mean_images
+  - compute_signals
+  - find_edge_cases
   - make_previews
   - apply_run
   - delete_run
@@ -18,3 +24,6 @@ operators:
   - cancel
 panels:
   - eigenlens_components
+  - eigenlens_review
+  - eigenlens_density
+  - eigenlens_means

@@ -84,7 +84,10 @@ class Form:
             )
         elif sources:
             if (values := sources[0].among(self._samples)) or required:
-                view = types.AutocompleteView(choices=[types.Choice(value, label=value) for value in values])
+                view = types.AutocompleteView(
+                    allow_user_input=sources[0].open,
+                    choices=[types.Choice(value, label=value) for value in values],
+                )
                 inputs.str(option.name, view=view, **shared)
         elif bool in marks:
             inputs.bool(option.name, **shared)

@@ -1,35 +1,50 @@
 """The Components panel: a gallery of components, and the images at both ends of the chosen one."""
 
-from functools import lru_cache
+from concurrent.futures import Future
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ..plugin.analyses.autoencoder import AutoencoderRun
 from ..plugin.analyses.components import ComponentRun
 from ..plugin.core.errors import InputError
+from ..plugin.core.explanations import Explanation
 from ..plugin.figures.components import histogram_figure, sorted_curve_figure, whole_bins
-from ..plugin.figures.pictures import data_uri
+from ..plugin.figures.pictures import data_uri, thumbnails
 from ..plugin.store import indexes, scores
-from ..plugin.store.fields import owner_of
 from ..plugin.store.items import check_images
 from ..plugin.store.targets import locate
 from . import widgets as ui
 from .focus import Focus
-from .page import action
+from .page import BACKGROUND, action
 from .run_page import RunPage
 from .widgets import Widget, on
 
+ORDERS = {"variance": "By variance", "prominence": "By how a group stands out"}
 ENDS = {"low": "Lowest first", "high": "Highest first"}
 
 
 @lru_cache(maxsize=8)
-def _end_pictures(run: ComponentRun) -> dict[str, list[str]]:
+def _end_pictures(run: ComponentRun) -> dict[str, list[str | None]]:
+    """Show each field's two ends, by real images where it has no pictures of its own."""
     pictures = run.pictures()
-    if pictures is None:
-        return {}
-    return {
-        path: [data_uri(end, 128) for end in ends] for path, ends in zip(run.fields, pictures, strict=True)
-    }
+    shown: dict[str, list[str | None]] = (
+        {}
+        if pictures is None
+        else {
+            path: [data_uri(end, 128) for end in ends]
+            for path, ends in zip(run.fields, pictures, strict=True)
+        }
+    )
+    for path in run.present_paths:
+        if path not in shown:
+            ends = [
+                end
+                for high in (False, True)
+                for end in scores.find_examples(run.dataset, path, descending=high, count=1)
+            ]
+            shown[path] = thumbnails([end.source for end in ends], run.scale)
+    return shown
 
 
 @lru_cache(maxsize=32)
@@ -37,15 +52,34 @@ def _sorted_values(run: ComponentRun, path: str, n_samples: int) -> np.ndarray:
     return scores.sorted_values(run.dataset, path)
 
 
+@lru_cache(maxsize=8)
+def _explaining(run: ComponentRun, schema: tuple[str, ...]) -> Future[dict[str, Explanation]]:
+    return BACKGROUND.submit(run.explain)
+
+
+def _summary(explanation: Explanation) -> str:
+    said = [*explanation.follows, *explanation.high, *explanation.low]
+    return " ".join(["⚠"] * bool(explanation.doubts) + (said[:1] or ["unstable"] * bool(explanation.doubts)))
+
+
+def _sentences(explanation: Explanation) -> list[str]:
+    follows = [f"Follows {'; '.join(explanation.follows[:3])}."] * bool(explanation.follows)
+    return follows + [f"⚠ Not stable: it {' and '.join(explanation.doubts)}."] * bool(explanation.doubts)
+
+
 class ComponentsPage(RunPage[ComponentRun]):
-    """State: the chosen `run` and `field`."""
+    """State: the chosen `run` and `field`, and the gallery's `order`."""
 
     panel = "eigenlens_components"
 
-    @property
+    @cached_property
     def paths(self) -> list[str]:
-        """The run's fields that the user has not deleted."""
-        return [path for path in self.run.header.paths if owner_of(self.dataset, path) == self.run.key]
+        return self.run.present_paths
+
+    @cached_property
+    def explanations(self) -> dict[str, Explanation]:
+        """Empty until they are ready: they take a few seconds, and the page does not wait."""
+        return self.when_ready(_explaining(self.run, tuple(self.dataset.get_field_schema()))) or {}
 
     @property
     def path(self) -> str:
@@ -113,30 +147,38 @@ class ComponentsPage(RunPage[ComponentRun]):
                 "This run's fields have been deleted. Compute it again, or delete it.", severity="warning"
             )
         run = self.run
-        hint = (
-            f"Left: {run.ends[0]}. Right: {run.ends[1]}. Bar: share of the variance. Click to sort the grid."
-        )
+        hint = f"Left: {run.ends[0]}. Right: {run.ends[1]}. Bar: variance."
         return ui.column(
-            ui.gallery([self._card(path) for path in self.paths]),
-            ui.text(hint, "hint"),
+            ui.gallery([self._card(path) for path in self._ordered_paths()]),
+            ui.row(
+                ui.text(hint, "hint"),
+                ui.spacer(),
+                ui.toggle(
+                    "Order", self.state.get("order", "variance"), ORDERS, on(self.remember, name="order")
+                ),
+            ),
             self._details(),
             isinstance(run, AutoencoderRun) and self._training(run),
         )
+
+    def _ordered_paths(self) -> list[str]:
+        if self.state.get("order") != "prominence" or not self.explanations:
+            return self.paths
+        return sorted(self.explanations, key=lambda path: -self.explanations[path].prominence)
 
     def _card(self, path: str) -> Widget:
         run = self.run
         title, ratios = run.title_of(path), run.explained_variance_ratio
         pictures = [
             ui.picture(source, f"{title}, {ENDS[end].lower()}", on(self.choose, field=path, end=end))
-            for end, source in zip(ENDS, _end_pictures(run).get(path, []), strict=False)
+            for end, source in zip(ENDS, _end_pictures(run)[path], strict=False)
         ]
         choose, selected = on(self.choose, field=path, end="high"), path == self.path
+        hint = _summary(self.explanations[path]) if path in self.explanations else ""
         if path not in run.fields:
-            return ui.card(title, pictures, choose, selected, hint=self.dataset.get_field(path).description)
-        ratio = ratios[run.fields.index(path)]
-        return ui.card(
-            title, pictures, choose, selected, caption=f"{ratio:.1%}", bar=float(ratio / ratios.max())
-        )
+            return ui.card(title, pictures, choose, selected, hint=hint)
+        ratio = float(ratios[run.fields.index(path)])
+        return ui.card(title, pictures, choose, selected, f"{ratio:.1%}", ratio / ratios.max(), hint)
 
     def _details(self) -> Widget:
         run, path, values = self.run, self.path, self._values()
@@ -153,6 +195,7 @@ class ComponentsPage(RunPage[ComponentRun]):
         histogram = histogram_figure(values, path, self._marked_range())
         return ui.column(
             heading,
+            *map(ui.text, _sentences(self.explanations[path]) if path in self.explanations else []),
             *self._end("low"),
             *self._end("high"),
             ui.beside(
@@ -180,7 +223,9 @@ class ComponentsPage(RunPage[ComponentRun]):
             low, high = sorted([example.value, examples[0].value])
             tail = on(self.filter_range, low=low, high=high, end=end)
             pictures.append(ui.picture(source, example.source.path, tail, caption=f"{example.value:.3g}"))
-        return [ui.text("Highest" if end == "high" else "Lowest", "heading"), ui.strip(pictures)]
+        shared = getattr(self.explanations.get(self.path), end, [])
+        title = ": ".join(filter(None, [f"{end.capitalize()}est", "; ".join(shared[:3])]))
+        return [ui.text(title, "heading"), ui.strip(pictures)]
 
     def _training(self, run: AutoencoderRun) -> Widget:
         originals, rebuilt = (

@@ -32,5 +32,10 @@ class PagePanel(foo.Panel):
 
 PANELS = [
     type(f"{label}Panel", (PagePanel,), {"label_text": label, "icon": icon})
-    for label, icon in [("Components", "blur_on")]
+    for label, icon in [
+        ("Components", "blur_on"),
+        ("Review", "fact_check"),
+        ("Density", "grain"),
+        ("Means", "filter_none"),
+    ]
 ]

@@ -4,6 +4,7 @@ The browser keeps a page's small state and sends it with each event, so the serv
 """
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,7 +13,8 @@ import fiftyone.operators as foo
 from bson import json_util
 from fiftyone.core.collections import SampleCollection
 
-from ..plugin.analyses.cleaning import tag_for_removal, undo_removal
+from ..plugin.analyses.cleaning import tag_for_removal
+from ..plugin.analyses.impact import removal_impact
 from ..plugin.core.errors import InputError
 from ..plugin.store import removals
 from ..plugin.store.targets import Target
@@ -21,6 +23,10 @@ from . import widgets as ui
 from .focus import Focus
 from .widgets import Widget, on
 
+IMPACT_ROWS = 8
+BACKGROUND = ThreadPoolExecutor(1, "eigenlens-panel")
+
+Result = TypeVar("Result")
 Action = TypeVar("Action", bound=Callable[..., None])
 
 
@@ -85,6 +91,13 @@ class Page:
         self.focus = focus
         self.request["extended"] = self._effects["stages"] = focus.to_stages()
 
+    def when_ready(self, work: Future[Result]) -> Result | None:
+        """Give the result of work on `BACKGROUND`, or else None, and have the page drawn again shortly."""
+        if work.done():
+            return work.result()
+        self._effects["again"] = True
+        return None
+
     def reload_app(self) -> None:
         """Have the App fetch the schema and the grid again."""
         self._effects["reload"] = True
@@ -112,7 +125,8 @@ class Page:
 
     @action
     def undo(self) -> None:
-        undo_removal(self.unfocused_grid)
+        if latest := removals.latest(self.dataset):
+            removals.undo(self.unfocused_grid, latest)
         self.reload_app()
 
     def _chosen(self) -> SampleCollection:
@@ -132,7 +146,12 @@ class Page:
             ui.text(shown) if shown else None,
             ui.button("Clear", on(self.unfocus), "quiet") if self.focus else None,
             ui.spacer(),
-            latest and ui.button(f"Undo tagging {latest.tagged:,}", on(self.undo), key="u"),
+            latest
+            and ui.button(
+                f"Undo {'tagging' if latest.tag == removals.TAG else 'keeping'} {latest.tagged:,}",
+                on(self.undo),
+                key="u",
+            ),
             ui.button("Tag for removal", on(self.ask_to_tag) if taggable else None, "primary", key="r"),
         )
 
@@ -141,12 +160,23 @@ class Page:
             return None
         chosen = self._chosen()
         total, fresh = len(chosen), len(removals.untagged(chosen))
+        losses = removal_impact(chosen)
+        drained = ", ".join(loss.group for loss in losses[:IMPACT_ROWS] if loss.drains)
+        rows = [
+            ([loss.group, f"{loss.lost:,} of {loss.total:,}", f"{loss.lost / loss.total:.0%}"], None)
+            for loss in losses[:IMPACT_ROWS]
+        ]
         what = noun(Target.of(chosen), fresh)
         return ui.dialog(
             f"Tag {what} for removal?",
             ui.column(
                 ui.text(f"They get the tag '{removals.TAG}'. Nothing is deleted, and you can undo it."),
                 total > fresh and ui.text(f"{total - fresh:,} more have the tag already.", "hint"),
+                bool(drained)
+                and ui.notice(
+                    f"This takes much of: {drained}. Odd is not the same as wrong.", severity="warning"
+                ),
+                bool(rows) and ui.table(["Class or split", "Loses", "Share"], rows),
                 ui.entry("Reason", reason, on(self.remember, name="removal_reason")),
             ),
             confirm=ui.button(f"Tag {what}", on(self.tag) if fresh else None, "primary"),

@@ -59,7 +59,7 @@ def tag_for_removal(samples: SampleCollection, reason: Annotated[str | None, Pro
     Returns:
         When it happened, and how many were newly tagged.
     """
-    return removals.tag(samples, reason or None)
+    return removals.add_tag(samples, TAG, reason or None)
 
 
 @declared
@@ -72,10 +72,10 @@ def undo_removal(samples: SampleCollection) -> str:
     Returns:
         A sentence on what was done.
     """
-    latest = removals.latest(samples._root_dataset)
+    latest = removals.latest(samples._root_dataset, [TAG])
     if latest is None:
         raise InputError("Nothing has been tagged with tag_for_removal, so there is nothing to undo.")
-    removals.undo(samples, latest.time)
+    removals.undo(samples, latest)
     return f"Took the tag '{TAG}' off {latest.tagged:,}."
 
 

@@ -1,6 +1,6 @@
 """What all runs of components share, whichever features they were found in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,12 +10,15 @@ from fiftyone.core.collections import SampleCollection
 
 from ..core.components import Basis
 from ..core.errors import InputError
+from ..core.explanations import STABLE, Explanation, resampling_agreement
+from ..core.images import Source
 from ..figures.components import gallery_figure
 from ..store import records, scores
 from ..store.fields import Field
 from ..store.items import Items
 from ..store.locking import fresh_copy
 from ..store.records import Body, Header
+from .explaining import explain
 from .run import Run
 
 SAME_COMPONENT = 0.98  # Scores that correlate this well mean the same, so a name given to one fits the other.
@@ -107,6 +110,26 @@ class ComponentRun(Run):
         else:
             number = field.rpartition("_")[2].capitalize()
         return f"{number}: {self.names[field]}" if field in self.names else number
+
+    def explain(self) -> dict[str, Explanation]:
+        """Say, for each field, what it follows, what its ends have in common, and whether it is stable."""
+        return explain(self)
+
+    def doubts(
+        self, scores: np.ndarray, sources: Sequence[Source], their_scores: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Flag the components that fail each check of stability.
+
+        Args:
+            scores: Of many items, shape (n, components).
+            sources: A few items, for checks that read images.
+            their_scores: Shape (len(sources), components).
+        """
+        is_white = np.allclose(np.corrcoef(scores.T), np.eye(scores.shape[1]), atol=0.15)
+        if not is_white:
+            return {}  # Energies and independent pixels cannot be refitted from scores.
+        agreement = resampling_agreement(self.basis, scores, self.options["method"])
+        return {"changes when the images are resampled": agreement < STABLE}
 
     def pictures(self) -> np.ndarray | None:
         """Show each component's low and high end, as uint8 of shape (n, 2, height, width, channels)."""

@@ -32,6 +32,8 @@ class Choices:
     """Marks an option whose values depend on the samples, so that forms can offer them."""
 
     among: Callable[[Any], list[str]]
+    open: bool = False
+    """Whether they are suggestions, so that other values may be typed."""
 
 
 def options_of(function: Callable[..., Any]) -> list[inspect.Parameter]:

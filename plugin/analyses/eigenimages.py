@@ -1,13 +1,16 @@
 """PCA and ICA of whole images or object crops (Alsallakh et al., sections 2.1.1 and 2.1.3)."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
 from fiftyone.core.collections import SampleCollection
 
 from ..core.components import Independence, check_enough_rows, fit_components
-from ..core.images import read_thumbnails
+from ..core.errors import InputError
+from ..core.explanations import STABLE, share_explained
+from ..core.images import Source, read_thumbnails
 from ..core.progress import Report
 from ..figures.pictures import split_poles
 from ..store.items import Items, list_items
@@ -34,6 +37,22 @@ class EigenimageRun(ComponentRun):
 
     def pictures(self) -> np.ndarray:
         return np.array([split_poles(component) for component in self.components])
+
+    def doubts(
+        self, scores: np.ndarray, sources: Sequence[Source], their_scores: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Also repeat the analysis at twice the size, as section 2.1.1 advises."""
+        height, width, channels = self.body.details["feature_shape"]
+        explained = []
+        try:
+            for size in [(height, width), (2 * height, 2 * width)]:
+                images = read_thumbnails(sources, size, channels=channels, scale=self.scale)
+                refitted = fit_components(images.pixels, len(self.fields)).transform(images.pixels)
+                explained.append(share_explained(their_scores[images.kept], refitted))
+        except InputError:  # Too few of the files can still be read.
+            return super().doubts(scores, sources, their_scores)
+        lost = explained[1] < STABLE**2 * explained[0]
+        return super().doubts(scores, sources, their_scores) | {"is not found at twice the size": lost}
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         height, width, channels = self.body.details["feature_shape"]

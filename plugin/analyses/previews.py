@@ -52,7 +52,7 @@ def make_previews(samples: SampleCollection, *, progress: Progress = None) -> Pr
     header = new_header(make_previews, items.target, None, KEY)
     check_can_save(samples, header, {items.target: [FIELD]})
     with reporting(progress) as report:
-        tables, skipped, scale = _write_previews(samples, items, None, report)
+        tables, skipped, scale, _ = _write_previews(samples, items, None, report)
         body = Body(details={"scale": scale and scale.to_json()}, skipped=skipped)
         run = PreviewRun.save(samples, header, body, {items.target: [FIELD]}, tables, report)
     show_media_field(samples, FIELD.name)

@@ -52,6 +52,8 @@ class Scoring(NamedTuple):
     tables: Sequence[Table]
     skipped: dict[str, str]
     scale: IntensityScale | None = None
+    revise: Callable[[Body, bool], Body] = lambda body, is_copy: body
+    """Adds what the run keeps about each item. It is told whether the run is going to another dataset."""
 
 
 class Run:
@@ -106,6 +108,11 @@ class Run:
         return [path.rpartition(".")[2] for path in self.header.paths]
 
     @property
+    def present_paths(self) -> list[str]:
+        """The paths of every field that it wrote and that the user has not deleted or taken over."""
+        return [path for path in self.header.paths if fields.owner_of(self.dataset, path) == self.key]
+
+    @property
     def skipped(self) -> dict[str, str]:
         """Why each sample, frame or object that has no score has none, by id."""
         return self.body.skipped
@@ -152,8 +159,8 @@ class Run:
 
     def _present_names(self) -> list[str]:
         """Name the first of its fields on its items that has not been deleted, if there is one."""
-        owned = fields.owned_paths(self.dataset, self.key)
-        return [name for name in self.field_names if self.header.target.path(name) in owned][:1]
+        present = self.present_paths
+        return [name for name in self.field_names if self.header.target.path(name) in present][:1]
 
     def figure(self) -> go.Figure:
         """Draw the result."""
@@ -185,7 +192,7 @@ class Run:
             scoring = self._score(samples, items, report)
             details = self.body.details | ({"scale": scoring.scale.to_json()} if scoring.scale else {})
             if is_copy:
-                body = replace(self.body, details=details, skipped=scoring.skipped)
+                body = scoring.revise(replace(self.body, details=details, skipped=scoring.skipped), True)
                 return self.save(samples, header, body, schema, scoring.tables, report)
             report("Saving", 0.0)
             tried = set(map(str, items.ids))
@@ -196,7 +203,9 @@ class Run:
 
             def update(body: Body) -> Body:
                 untried = {id_: reason for id_, reason in body.skipped.items() if id_ not in tried}
-                return replace(body, details=details, skipped=untried | scoring.skipped)
+                return scoring.revise(
+                    replace(body, details=details, skipped=untried | scoring.skipped), False
+                )
 
             run = self if dataset is self.dataset else type(self)(dataset, header, self.body)
             run._amend(samples, update, [*scoring.tables, blanks])
@@ -210,7 +219,7 @@ class Run:
 
     def _schema_on(self, target: Target) -> Schema:
         """Give this run's fields, moved to where another collection keeps its items."""
-        schema = fields.schema_of(self.dataset, fields.owned_paths(self.dataset, self.key))
+        schema = fields.schema_of(self.dataset, self.present_paths)
         return {target if at == self.header.target else at: declared for at, declared in schema.items()}
 
     def _amend(

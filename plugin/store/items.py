@@ -1,6 +1,6 @@
 """Turning a view into items: images, object crops or video frames, each with the id that its scores go to."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,10 @@ class Items:
         kept = list(map(int, positions))
         ids, owner_ids, sources = ([row[i] for i in kept] for row in (self.ids, self.owner_ids, self.sources))
         return Items(self.target, ids, owner_ids, sources)  # type: ignore[arg-type]
+
+    def without(self, positions: Container[int]) -> "Items":
+        """Leave out the items at `positions`."""
+        return self.take(at for at in range(len(self)) if at not in positions)
 
 
 def fields_of_type(samples: SampleCollection, label_types: tuple[type, ...]) -> list[str]:

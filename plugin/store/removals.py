@@ -1,4 +1,4 @@
-"""The tag that marks samples, frames and labels for removal, with its reason and its undo.
+"""The tags that mark samples, frames and labels to be removed or kept, with their reasons and their undo.
 
 Nothing is deleted. Each tagging stamps its time on the rows that it changed, so undoing it leaves alone
 whatever was tagged before.
@@ -17,7 +17,7 @@ from fiftyone.core.utils import iter_batches
 from pymongo import UpdateMany
 
 from ..core.errors import InputError
-from . import fields
+from . import fields, indexes
 from .fields import Field
 from .items import owner_id_field
 from .locking import editing
@@ -27,10 +27,16 @@ from .targets import FRAMES, Target, locate
 from .views import every_slice
 
 TAG = "remove"
+KEEP = "keep"
 OWNER = "removal tags"  # Not an identifier, so no run's key can equal it.
-REASON = Field("remove_reason", "Why this was tagged for removal", fo.StringField)
-TIME = Field("remove_time", "When this was tagged for removal", fo.DateTimeField)
 FRAME_TAGS = Field("tags", "The tags of this frame", fo.ListField)
+
+
+def _stamps(tag: str) -> tuple[Field, Field]:
+    return (
+        Field(f"{tag}_reason", f"Why this got the tag '{tag}'", fo.StringField),
+        Field(f"{tag}_time", f"When this got the tag '{tag}'", fo.DateTimeField),
+    )
 
 
 class Tagging(NamedTuple):
@@ -39,6 +45,10 @@ class Tagging(NamedTuple):
     time: datetime
     tagged: int
     """How many rows it tagged that were not tagged before."""
+    tag: str
+
+    def __str__(self) -> str:
+        return f"Gave {self.tagged:,} the tag '{self.tag}'."
 
 
 class Removed(NamedTuple):
@@ -59,49 +69,51 @@ def untagged(rows: SampleCollection) -> SampleCollection:
     return rows.match({Target.of(rows).row_path("tags"): {"$ne": TAG}})
 
 
-def tag(rows: SampleCollection, reason: str | None) -> Tagging:
+def add_tag(rows: SampleCollection, tag: str, reason: str | None) -> Tagging:
     """Tag the samples, frames or patches of a view, in the dataset that they come from."""
     if isinstance(rows, EvaluationPatchesView) or rows._is_clips:
         raise InputError("Clips and evaluation patches cannot be tagged for removal. Tag samples or patches.")
     target = Target.of(rows)
     ids, owner_ids = rows.values(["_id", owner_id_field(rows)])
+    stamps = [field.name for field in _stamps(tag)]
     with editing(rows) as dataset:
         time = datetime.now(UTC)
         if ids:
             fields.check_not_read_only(dataset, [target.path("tags")])
-            fields.check_writable(
-                dataset, OWNER, target, [REASON.name, TIME.name], "Rename that field first."
-            )
-            _tag(dataset, target, ids, owner_ids, reason, time)
+            fields.check_writable(dataset, OWNER, target, stamps, "Rename that field first.")
+            _tag(dataset, target, ids, owner_ids, tag, reason, time)
             if copy := target.copied_in(rows):
-                _tag(rows._dataset, copy, ids, ids, reason, time)
-        return Tagging(time, count_items(dataset, target, {TIME.name: time}))
+                _tag(rows._dataset, copy, ids, ids, tag, reason, time)
+        return Tagging(time, count_items(dataset, target, {stamps[1]: time}), tag)
 
 
-def undo(samples: SampleCollection, time: datetime) -> None:
-    """Take back the tagging that was stamped with `time`."""
+def undo(samples: SampleCollection, tagging: Tagging) -> None:
+    """Take back one act of tagging."""
+    reason, time = (field.name for field in _stamps(tagging.tag))
     with editing(samples) as dataset:
         for holder in [dataset, samples._dataset] if samples._is_generated else [dataset]:
-            for target in _stamped_targets(holder):
-                changes: dict[str, Any] = {"$pull": {"tags": TAG}, "$unset": {REASON.name: 1, TIME.name: 1}}
-                updates = [_update(target, {}, {TIME.name: time}, changes)]
+            for target in _stamped_targets(holder, tagging.tag):
+                changes: dict[str, Any] = {"$pull": {"tags": tagging.tag}, "$unset": {reason: 1, time: 1}}
+                updates = [_update(target, {}, {time: tagging.time}, changes)]
                 if target == Target(frames=True):
                     # Even empty, a frame's own tags would hide its video's in a frames view.
                     updates.append(_update(target, {}, {"tags": []}, {"$unset": {"tags": 1}}))
                 target.collection(holder).bulk_write(updates)
 
 
-def latest(dataset: fo.Dataset) -> Tagging | None:
+def latest(dataset: fo.Dataset, tags: Sequence[str] = (TAG, KEEP)) -> Tagging | None:
     """Find the most recent tagging that still stands."""
     taggings = []
-    for target in _stamped_targets(dataset):
-        stages = [
-            *matching(target, {"tags": TAG, TIME.name: {"$type": "date"}}),
-            {"$group": {"_id": f"${target.stored_path(TIME.name)}", "count": {"$sum": 1}}},
-        ]
-        taggings += [
-            Tagging(row["_id"], row["count"]) for row in target.collection(dataset).aggregate(stages)
-        ]
+    for tag in tags:
+        time = _stamps(tag)[1].name
+        for target in _stamped_targets(dataset, tag):
+            stages = [
+                *matching(target, {time: {"$type": "date"}, "tags": tag}),
+                {"$group": {"_id": f"${target.stored_path(time)}", "count": {"$sum": 1}}},
+            ]
+            taggings += [
+                Tagging(row["_id"], row["count"], tag) for row in target.collection(dataset).aggregate(stages)
+            ]
     return max(taggings, default=None)
 
 
@@ -120,11 +132,12 @@ def tagged_targets(dataset: fo.Dataset) -> Iterator[Target]:
 def list_removed(samples: SampleCollection) -> Iterator[Removed]:
     """List what is tagged for removal in the samples behind a view."""
     dataset, shown = samples._root_dataset, Target.of(samples)
+    reason, time = (field.name for field in _stamps(TAG))
     sample_ids = set(every_slice(samples).values("_sample_id" if samples._is_generated else "_id"))
     for target in tagged_targets(dataset):
         if shown.labels and target.labels not in (None, shown.labels):
             continue
-        stored = {name: f"${target.stored_path(name)}" for name in ("_id", "label", REASON.name, TIME.name)}
+        stored = {name: f"${target.stored_path(name)}" for name in ("_id", "label", reason, time)}
         pick = {
             "sample": "$_sample_id" if target.frames else "$_id",
             "filepath": 1,
@@ -142,14 +155,15 @@ def list_removed(samples: SampleCollection) -> Iterator[Removed]:
                     label_field=target.label_field,
                     label_id=str(row["_id"]) if target.labels else None,
                     label=row.get("label") if target.labels else None,
-                    reason=row.get(REASON.name),
-                    time=row.get(TIME.name),
+                    reason=row.get(reason),
+                    time=row.get(time),
                 )
 
 
-def _stamped_targets(dataset: fo.Dataset) -> set[Target]:
+def _stamped_targets(dataset: fo.Dataset, tag: str) -> list[Target]:
     # A generated view's copy of a field keeps its mark, so this finds those too.
-    return {locate(dataset, path)[0] for path in fields.owned_paths(dataset, OWNER)}
+    located = (locate(dataset, path) for path in fields.owned_paths(dataset, OWNER))
+    return [target for target, name in located if name == _stamps(tag)[1].name]
 
 
 def _tag(
@@ -157,11 +171,15 @@ def _tag(
     target: Target,
     ids: Sequence[ObjectId],
     owner_ids: Sequence[ObjectId],
+    tag: str,
     reason: str | None,
     time: datetime,
 ) -> None:
+    why, when = _stamps(tag)
     untaggable = not dataset.has_field(target.path("tags"))
-    fields.declare(dataset, OWNER, {target: [REASON, TIME, *[FRAME_TAGS] * untaggable]})
+    fields.declare(dataset, OWNER, {target: [why, when, *[FRAME_TAGS] * untaggable]})
+    if not dataset._is_generated:
+        indexes.add(dataset, [target.path(when.name)])  # Panels look for the latest tagging on every click.
     selections: list[tuple[dict[str, Any], dict[str, Any]]]
     if target.is_list:
         # Labels of different samples may share an id, so each is looked for in its own sample only.
@@ -171,11 +189,11 @@ def _tag(
         selections = [({"_id": owner_id}, {"_id": {"$in": labels}}) for owner_id, labels in by_owner.items()]
     else:
         selections = [({"_id": {"$in": batch}}, {}) for batch in iter_batches(owner_ids, IDS_AN_UPDATE)]
-    changes: dict[str, Any] = {"$push": {"tags": TAG}, "$set": {REASON.name: reason, TIME.name: time}}
+    changes: dict[str, Any] = {"$push": {"tags": tag}, "$set": {why.name: reason, when.name: time}}
     updates = []
     for owners, items in selections:
         updates.append(_update(target, owners, {**items, "tags": {"$type": "null"}}, {"$set": {"tags": []}}))
-        updates.append(_update(target, owners, {**items, "tags": {"$ne": TAG}}, changes))
+        updates.append(_update(target, owners, {**items, "tags": {"$ne": tag}}, changes))
     target.collection(dataset).bulk_write(updates)
 
 

@@ -37,6 +37,17 @@ def find_examples(
     return _examples(dataset, target, name, [*matching(target, {name: condition}), *order])
 
 
+def spread_examples(dataset: fo.Dataset, path: str, count: int) -> list[Example]:
+    """Pick up to `count` scored items from all over the dataset, the same ones each time."""
+    target, name = locate(dataset, path)
+    # FiftyOne gives each sample a fixed random number, a little below 1. Its last digits are uniform.
+    share = 1 if target.frames else 1.2 * count / max(1, count_items(dataset, target, {name: ANY_NUMBER}))
+    lucky = {"$expr": {"$lt": [{"$mod": [{"$multiply": [{"$ifNull": ["$_rand", 0]}, 1e8]}, 1]}, share]}}
+    stages = [{"$match": lucky}, *matching(target, {name: ANY_NUMBER}), {"$sort": {"_id": 1}}]
+    examples = _examples(dataset, target, name, stages)
+    return [examples[at] for at in np.sort(np.random.default_rng(0).permutation(len(examples))[:count])]
+
+
 def examples_by_id(dataset: fo.Dataset, target: Target, ids: Sequence[str]) -> list[Example]:
     """Look up items in the order of `ids`, leaving out those that have been deleted."""
     stages = matching(target, {"_id": {"$in": [ObjectId(id_) for id_ in ids]}})

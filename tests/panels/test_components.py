@@ -2,6 +2,7 @@ import fiftyone as fo
 
 import eigenlens as el
 from eigenlens.panels.components import ComponentsPage
+from eigenlens.panels.page import BACKGROUND
 from support.datasets import dataset_of
 from support.pages import Panel
 
@@ -78,3 +79,25 @@ def test_an_autoencoder_run_shows_its_training(dataset):
 def test_datasets_that_cannot_be_analysed_say_why(tmp_path):
     assert "no samples" in Panel(ComponentsPage, fo.Dataset()).text
     assert "to_frames" in Panel(ComponentsPage, dataset_of([tmp_path / "a.mp4"])).text
+
+
+def test_explanations_arrive_without_holding_up_the_page(dataset):
+    el.compute_eigenimages(dataset, n_components=3)
+    panel = Panel(ComponentsPage, dataset)
+    assert panel.effects["again"]
+    BACKGROUND.submit(int).result()
+    panel.use("toggle", "Order", "prominence")
+    assert "Follows brightness" in panel.text
+    assert "again" not in panel.effects
+
+
+def test_the_confirmation_warns_when_a_rare_class_would_be_drained(dataset):
+    dataset.limit(3).set_values("parity.label", ["rare"] * 3)
+    dataset.set_values("tags", [["val"]] * 40 + [["train"]] * 40)
+    el.compute_eigenimages(dataset, n_components=3)
+    panel = Panel(ComponentsPage, dataset, selected=dataset.values("id")[:2])
+    panel.use("button", "Tag for removal")
+
+    rows = [row["cells"] for row in panel.all("table")[0]["rows"]]
+    assert rows[:2] == [["rare (parity)", "2 of 3", "67%"], ["val (tag)", "2 of 40", "5%"]]
+    assert "This takes much of: rare (parity)." in panel.text

@@ -3,7 +3,7 @@
 import * as foo from "@fiftyone/operators";
 import * as fop from "@fiftyone/plugins";
 import * as fos from "@fiftyone/state";
-import React, { useEffect, useMemo } from "react";
+import React, { useEffect, useMemo, useRef } from "react";
 import ReactDOM from "react-dom";
 import { useRecoilValue, useSetRecoilState } from "recoil";
 import type { Effects, Reply } from "./protocol";
@@ -71,6 +71,16 @@ export function useEffects(): (effects: Effects) => void {
   const setGridSort = useSetRecoilState(fos.gridSortBy);
   const prompt = foo.usePromptOperatorInput();
   const refresh = fos.useRefresh();
+
+  // The App reads the dataset's media field only when it opens the dataset, and would miss new previews.
+  const mediaField = useRecoilValue<{ gridMediaField?: string } | null>(fos.datasetAppConfig)?.gridMediaField;
+  const showMediaField = [false, true].map((modal) => useSetRecoilState(fos.selectedMediaField(modal)));
+  const knownMediaField = useRef(mediaField);
+  useEffect(() => {
+    if (mediaField && mediaField !== knownMediaField.current)
+      showMediaField.forEach((show) => show(mediaField));
+    knownMediaField.current = mediaField;
+  }, [mediaField]);
 
   useEffect(() => {
     if (stagesForNextView !== undefined) setStages(stagesForNextView);

@@ -6,6 +6,8 @@ import { useAppRevision, useDatasetName, useEffects, usePanelCall } from "./app"
 import type { PageEvent, Widget } from "./protocol";
 import { Draw, SendContext } from "./widgets";
 
+const POLL_MILLISECONDS = 700;
+
 type Memory = { dataset?: string; state: object; page?: Widget; redraw?: () => void };
 
 // Kept outside React, since the App remounts a panel whenever its layout changes.
@@ -33,7 +35,7 @@ export function Page({ schema }: { schema: { view: { panel: string; respond: str
   latest.current = app;
 
   // One request at a time, since each needs the state that the one before it returns.
-  const queue = useRef({ tail: Promise.resolve(), redrawWaits: false });
+  const queue = useRef({ tail: Promise.resolve(), redrawWaits: false, timer: 0 });
   const send = useCallback((event?: PageEvent) => {
     if (!event && queue.current.redrawWaits) return;
     queue.current.redrawWaits ||= !event;
@@ -47,6 +49,8 @@ export function Page({ schema }: { schema: { view: { panel: string; respond: str
         memory.page = reply.page;
         setFailure(undefined);
         latest.current.apply(reply.effects);
+        clearTimeout(queue.current.timer);
+        if (reply.effects.again) queue.current.timer = setTimeout(() => send(), POLL_MILLISECONDS);
       } catch (error) {
         setFailure((error as Error).message);
       }
@@ -55,6 +59,7 @@ export function Page({ schema }: { schema: { view: { panel: string; respond: str
   }, []);
 
   memory.redraw = send;
+  useEffect(() => () => clearTimeout(queue.current.timer), []);
   useEffect(() => send(), [dataset, useAppRevision()]);
 
   function pressShortcut({

@@ -74,7 +74,11 @@ export function card({ title, children, event, selected, caption, bar, hint }: W
       {bar !== undefined && (
         <Box sx={{ height: 4, minWidth: 2, width: `${100 * bar}%`, bgcolor: "text.secondary" }} />
       )}
-      {hint && <Typography sx={{ ...SMALL, overflowWrap: "anywhere" }}>{hint}</Typography>}
+      {hint !== undefined && (
+        <Typography noWrap title={hint} sx={{ ...SMALL, minHeight: "1.4em" }}>
+          {hint}
+        </Typography>
+      )}
     </Box>
   );
 }

@@ -41,6 +41,7 @@ export type Effects = {
   view?: object[];
   stages?: object | null;
   reload?: boolean;
+  again?: boolean;
   operator?: { name: string; ask: boolean; params: object };
 };
 

@@ -1,0 +1,135 @@
+"""Turning items into vectors: from a field, a timm model or a FiftyOne model."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import fiftyone as fo
+import numpy as np
+from fiftyone.core.collections import SampleCollection
+from fiftyone.core.utils import iter_batches
+
+from ..core.errors import InputError
+from ..core.images import ImageReader, IntensityScale, resize, with_channels
+from ..core.progress import Report
+from ..core.rows import RowFile
+from ..store.items import Items
+from ..store.targets import Target
+from ..store.vectors import has_attribute, read_vectors, vector_fields
+
+IMAGES_A_PASS = 32
+NO_VECTOR = "It has no embedding, or one that is not finite. Compute its embedding."
+
+
+class Embeddings(NamedTuple):
+    """The vectors of the items that have one, and why each other item, by position, has none."""
+
+    vectors: RowFile
+    skipped: dict[int, str]
+    scale: IntensityScale | None = None
+
+
+def source_kind(samples: SampleCollection, target: Target, source: str | fo.Model) -> str:
+    """Tell a "field" from a "timm" name, a "zoo" name and a loaded "model", or refuse."""
+    if not isinstance(source, str):
+        return "model"
+    fields = vector_fields(samples, target)
+    if source in fields or has_attribute(samples._root_dataset, target, source):
+        return "field"
+
+    import fiftyone.zoo
+
+    from ..core.backbones import is_timm_name  # Loads torch.
+
+    if is_timm_name(source):
+        return "timm"
+    if source in fiftyone.zoo.list_zoo_models():
+        return "zoo"
+    raise InputError(
+        f"'{source}' is not a field of vectors, a timm model or a FiftyOne zoo model. "
+        f"Choose one such as: {', '.join([*fields, 'resnet18'])}."
+    )
+
+
+def embed(
+    samples: SampleCollection,
+    items: Items,
+    source: Any,
+    kind: str,
+    scale: IntensityScale | None,
+    report: Report,
+) -> Embeddings:
+    """Give each item its vector."""
+    if kind == "field":
+        report("Reading embeddings", 0.0)
+        return _gather(read_vectors(samples._root_dataset, items, source), len(items), report)
+    report("Loading the model", 0.0)
+    reader = ImageReader(items.sources, scale)
+    with (_timm_model if kind == "timm" else _fiftyone_model)(source, report) as (size, forward):
+        images = reader.map(
+            lambda picture: with_channels(resize(picture.pixels, size) if size else picture.pixels, 3),
+            min_size=size,
+            report=lambda _, done: report("Embedding images", done),
+        )
+        vectors = (
+            vector.ravel()
+            for batch in iter_batches(images, IMAGES_A_PASS if size else 1)
+            for vector in forward(batch)
+        )
+        rows, unfinite, _ = _gather(vectors)
+    kept = reader.kept
+    return Embeddings(
+        rows, reader.skipped | {int(kept[at]): why for at, why in unfinite.items()}, reader.scale
+    )
+
+
+def _gather(vectors: Iterable[np.ndarray | None], count: int = 0, report: Report | None = None) -> Embeddings:
+    rows, skipped = RowFile((0,), np.float32), {}
+    for position, vector in enumerate(vectors):
+        if vector is None or not vector.size or not np.isfinite(vector).all():
+            skipped[position] = NO_VECTOR
+            continue
+        if not len(rows):
+            rows = RowFile(vector.shape, np.float32)
+        if vector.shape != rows.shape[1:]:
+            raise InputError(
+                f"The embeddings differ in length: {rows.shape[1]} and {vector.size}. "
+                "Compute them all with one model."
+            )
+        rows.append(vector[None])
+        if report:
+            report("Reading embeddings", position / count)
+    return Embeddings(rows, skipped)
+
+
+Forward = Callable[[Any], np.ndarray]
+
+
+@contextmanager
+def _timm_model(name: str, report: Report) -> Iterator[tuple[tuple[int, int] | None, Forward]]:
+    import torch
+
+    from ..core.autoencoder.devices import choose_device, computing_on
+    from ..core.backbones import input_size, load_timm, normalised
+
+    device = choose_device()
+    model = load_timm(name, report, num_classes=0).to(device)
+    with computing_on(device), torch.inference_mode():
+        yield (
+            input_size(model),
+            lambda images: model(normalised(model, np.array(images), device)).cpu().numpy(),
+        )
+
+
+@contextmanager
+def _fiftyone_model(source: Any, report: Report) -> Iterator[tuple[tuple[int, int] | None, Forward]]:
+    import fiftyone.zoo
+
+    try:
+        model = fiftyone.zoo.load_zoo_model(source) if isinstance(source, str) else source
+    except Exception as error:  # A download or a missing package; the zoo has no error class for either.
+        raise InputError(f"The zoo model '{source}' could not be loaded: {error}") from error
+    if not model.has_embeddings:
+        raise InputError(f"This {type(model).__name__} gives no embeddings. Choose a model that does.")
+    with model:
+        yield None, lambda images: np.array([model.embed(image) for image in images])

@@ -1,0 +1,138 @@
+"""What a component follows, and whether it can be trusted."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import hypergeom, rankdata
+
+from .components import Basis, Method, fit_components
+from .errors import InputError
+from .signals import Measure
+
+STRONG = 0.6  # Of a rank correlation, or of a correlation ratio.
+CLEAR_OF_CHANCE = 4  # Standard errors, since each component is tried against dozens of candidates.
+TAIL_SHARE = 0.8
+RARE_SHARE = 0.03
+STABLE = 0.85
+RESAMPLINGS = 7
+
+
+class Explanation(NamedTuple):
+    """What is known about one component.
+
+    Attributes:
+        follows: What it follows across the dataset, strongest first: "brightness, 0.97".
+        low: What the items at its low end have in common: "one patient: P12".
+        high: The same for its high end.
+        prominence: How sharply a group stands out at one end: the excess kurtosis of its scores.
+        doubts: Why it may be an accident of this sample or size.
+    """
+
+    follows: list[str]
+    low: list[str]
+    high: list[str]
+    prominence: float
+    doubts: list[str]
+
+
+class Facts(NamedTuple):
+    """What is known of some items besides their scores. NaN and None mean unknown."""
+
+    numbers: Mapping[Measure, np.ndarray]
+    categories: Mapping[str, Sequence[Hashable]]
+
+    def take(self, positions: np.ndarray) -> "Facts":
+        return Facts(
+            {measure: values[positions] for measure, values in self.numbers.items()},
+            {name: [values[at] for at in positions] for name, values in self.categories.items()},
+        )
+
+
+def followed(scores: np.ndarray, facts: Facts) -> list[str]:
+    """Name what `scores`, of shape (n,), rise or fall with, where that is strong enough to say."""
+    strengths = {
+        measure.label: _rank_correlation(scores, values) for measure, values in facts.numbers.items()
+    }
+    strengths |= {name: _correlation_ratio(scores, values) for name, values in facts.categories.items()}
+    ranked = sorted(strengths.items(), key=lambda pair: -abs(pair[1]))
+    return [f"{name}, {strength:.2f}" for name, strength in ranked if abs(strength) >= STRONG]
+
+
+def in_common(tail: Facts, typical: Facts) -> list[str]:
+    """Name what nearly all items of a tail share, and a random sample of the dataset does not."""
+    shared = []
+    for name, values in tail.categories.items():
+        others = typical.categories[name]
+        [(value, count)] = Counter(values).most_common(1)
+        usual = max(others.count(value), 1)
+        by_chance = hypergeom.sf(count - 1, len(others) + len(values), usual + count, len(values))
+        if (
+            value is not None
+            and count >= TAIL_SHARE * len(values)
+            and usual < len(others) / 2
+            and by_chance < 1e-4
+        ):
+            shared.append(f"{count} of {len(values)} have one {name}: {value}")
+    extremes = []
+    for measure, numbers in tail.numbers.items():
+        known = typical.numbers[measure][np.isfinite(typical.numbers[measure])]
+        if len(known) >= 5 * len(numbers):
+            least, most = np.quantile(known, [RARE_SHARE, 1 - RARE_SHARE])
+            extremes += [(np.mean(numbers < least), measure.low), (np.mean(numbers > most), measure.high)]
+    return shared + [words for share, words in sorted(extremes, reverse=True) if share >= TAIL_SHARE]
+
+
+def resampling_agreement(basis: Basis, scores: np.ndarray, method: Method) -> np.ndarray:
+    """Refit on bootstrap samples, within the span of the components, and see which of them come back.
+
+    Args:
+        basis: The components.
+        scores: Shape (n, components).
+        method: How they were fitted.
+
+    Returns:
+        For each component, its median correlation with the closest refitted one.
+    """
+    count, width = scores.shape
+    rows = scores @ np.linalg.cholesky(basis.patterns @ basis.patterns.T)
+    rng, agreements = np.random.default_rng(0), []
+    for seed in range(RESAMPLINGS):
+        try:
+            refitted = fit_components(rows[rng.integers(count, size=count)], width, method, seed).transform(
+                rows
+            )
+            agreements.append(np.abs(np.corrcoef(scores.T, refitted.T)[:width, width:]).max(axis=1))
+        except InputError:  # So few distinct rows were drawn that they do not span the components.
+            agreements.append(np.zeros(width))
+    return np.median(agreements, axis=0)
+
+
+def share_explained(scores: np.ndarray, by: np.ndarray) -> np.ndarray:
+    """Give the share of each column's variance that a linear mix of the columns of `by` explains."""
+    centred = scores - scores.mean(axis=0)
+    span = np.linalg.qr(by - by.mean(axis=0)).Q
+    return ((span.T @ centred) ** 2).sum(axis=0) / (centred**2).sum(axis=0)
+
+
+def _rank_correlation(scores: np.ndarray, values: np.ndarray) -> float:
+    known = np.isfinite(values)
+    if known.sum() < max(3, len(scores) / 2) or not np.ptp(values[known]) or not np.ptp(scores[known]):
+        return 0.0
+    correlation = float(np.corrcoef(rankdata(scores[known]), rankdata(values[known]))[0, 1])
+    return correlation if abs(correlation) * np.sqrt(known.sum() - 1) >= CLEAR_OF_CHANCE else 0.0
+
+
+def _correlation_ratio(scores: np.ndarray, values: Sequence[Hashable]) -> float:
+    """Give the root of the share of rank variance between groups, less what random groups would get."""
+    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    groups, count = np.array([codes[value] for value in values]), len(scores)
+    ranks = rankdata(scores) - (count + 1) / 2
+    if not 1 < len(codes) <= count / 3 or not ranks.any():
+        return 0.0
+    between = (np.bincount(groups, ranks) ** 2 / np.bincount(groups)).sum() / (ranks @ ranks)
+    freedom = len(codes) - 1
+    if between * (count - 1) < freedom + CLEAR_OF_CHANCE * np.sqrt(2 * freedom) + CLEAR_OF_CHANCE**2 / 2:
+        return 0.0
+    return float(np.sqrt(1 - (1 - between) * (count - 1) / (count - len(codes))))
