@@ -1,0 +1,276 @@
+"""The Density panel: a gallery of classes, and maps on which a drag finds the samples."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ..plugin.analyses.density import DensityRun
+from ..plugin.core.errors import InputError
+from ..plugin.core.images.boxes import Region
+from ..plugin.figures.density import group_figures, map_figure, map_picture, size_figure
+from ..plugin.store.items import check_images, fields_of_type
+from ..plugin.store.shapes import SHAPED
+from ..plugin.store.targets import Target
+from . import widgets as ui
+from .focus import Focus
+from .page import action, noun
+from .run_page import RunPage
+from .widgets import Child, Widget, on
+
+CARDS_A_PAGE = 16
+NEIGHBOURS = 8
+LEAST_USUAL = 20
+MOST_IDS = 10_000
+ORDERS = {"count": "Most frequent", "concentration": "Most concentrated", "name": "Name"}
+FLIPS = {"none": "As labelled", "across": "Flip left-right", "down": "Flip up-down"}
+
+Range = dict[str, list[float]]
+
+_neighbours = lru_cache(maxsize=64)(DensityRun.neighbours)
+
+
+@lru_cache(maxsize=256)
+def _picture(run: DensityRun, class_: int) -> str:
+    return map_picture(run.atlas.coverage(class_))
+
+
+@lru_cache(maxsize=16)
+def _coverage(run: DensityRun, class_: int, group: int | None = None) -> np.ndarray:
+    return run.atlas.coverage(class_, group)
+
+
+class DensityPage(RunPage[DensityRun]):
+    """State: the `run`, `class` and `flip`; the gallery's `search`, `order` and `page`; two groups' names."""
+
+    panel = "eigenlens_density"
+
+    @property
+    def class_(self) -> int:
+        """The chosen class, or else the most frequent."""
+        atlas, name = self.run.atlas, self.state.get("class")
+        return atlas.names.index(name) if name in atlas.names else int(atlas.counts.argmax())
+
+    @property
+    def name(self) -> str:
+        return self.run.atlas.names[self.class_]
+
+    @action
+    def browse(self, name: str, value: str | None = None) -> None:
+        self.state |= {name: value or "", "page": 0}
+
+    @action
+    def drag_map(self, value: Range, groups: list[int] | None = None) -> None:
+        atlas = self.run.atlas
+        (left, right), (top, bottom) = np.sort([value["x"], value["y"]]).clip(0, 1).tolist()
+        if left == right or top == bottom:
+            raise InputError("That region has no area. Drag diagonally across the map.")
+        region = atlas.searchable(Region(left, top, right, bottom))
+        searched: Sequence[int | None] = groups or (None,)
+        members = np.any([atlas.members(self.class_, group) for group in searched], axis=0)
+        within = f" in {' or '.join(self.run.groups[group] for group in groups)}" if groups else ""
+        text = f"{self.name}{within} at " + "x {0:.2f} to {2:.2f}, y {1:.2f} to {3:.2f}".format(*region)
+        self._show_objects(text, members & atlas.touching(region), region=region, groups=groups)
+
+    @action
+    def drag_sizes(self, value: Range) -> None:
+        atlas, (low, high) = self.run.atlas, 10 ** np.sort(value["x"]) / 100
+        sized = (atlas.objects.areas >= low) & (atlas.objects.areas.clip(max=1) <= high)
+        text = f"{self.name} that covers {100 * low:.3g}% to {100 * min(high, 1):.3g}% of the frame"
+        self._show_objects(text, atlas.members(self.class_) & sized)
+
+    @action
+    def show_least_usual(self) -> None:
+        atlas = self.run.atlas
+        members = atlas.members(self.class_)
+        least = np.sort(atlas.rarities[members])[-LEAST_USUAL:][0]
+        self._show_objects(f"{self.name} in its least usual places", members & (atlas.rarities >= least))
+
+    @action
+    def show_pair(self, other: int, beside: bool) -> None:
+        atlas = self.run.atlas
+        near = atlas.beside_class(self.class_) if beside else atlas.with_class(self.class_)
+        text = f"{self.name} {'next to' if beside else 'with'} {atlas.names[other]}"
+        self._show_objects(text, near & atlas.members(other))
+
+    def draw_welcome(self) -> Widget:
+        check_images(self.unfocused_grid)
+        title, fields = "See where each class lies in the frame", fields_of_type(self.unfocused_grid, SHAPED)
+        if not fields:
+            return ui.column(
+                ui.text(title, "title"),
+                ui.notice(
+                    "This needs a field of detections, polylines, keypoints or masks, and there is none."
+                ),
+            )
+        explanation = [
+            "A model learns where objects usually are, and misses them elsewhere.",
+            "Drag a region on a class's map to see the samples that have it there, or compare your splits.",
+        ]
+        return self.welcome(title, explanation, "Compute density maps", ask=True, label_field=fields[0])
+
+    def draw_run(self) -> Widget:
+        return ui.column(*self._gallery(), *self._map(), *self._groups(), *self._company())
+
+    def _gallery(self) -> list[Child]:
+        atlas, search, order = (
+            self.run.atlas,
+            self.state.get("search", ""),
+            self.state.get("order") or "count",
+        )
+        by_concentration = order == "concentration"
+        ranks = atlas.concentrations if by_concentration else atlas.counts
+        ranked = range(len(ranks)) if order == "name" else np.argsort(-ranks, kind="stable").tolist()
+        found = [at for at in ranked if search.strip().casefold() in atlas.names[at].casefold()]
+        last = max(len(found) - 1, 0) // CARDS_A_PAGE
+        page = min(self.state.get("page", 0), last)
+        shown = found[page * CARDS_A_PAGE :][:CARDS_A_PAGE]
+
+        def turn(label: str, to: int) -> Widget:
+            return ui.button(
+                label, on(self.remember, name="page", value=to) if 0 <= to <= last else None, "quiet"
+            )
+
+        return [
+            ui.row(
+                ui.entry("Search classes", search, on(self.browse, name="search")),
+                ui.toggle("Order", order, ORDERS, on(self.browse, name="order")),
+            ),
+            ui.gallery([self._card(at, by_concentration) for at in shown], width=90)
+            if shown
+            else ui.notice(f"No class has '{search}' in its name."),
+            last > 0
+            and ui.row(
+                ui.text(f"{len(found):,} classes, page {page + 1} of {last + 1}", "hint"),
+                ui.spacer(),
+                turn("Previous", page - 1),
+                turn("Next", page + 1),
+            ),
+        ]
+
+    def _card(self, class_: int, by_concentration: bool) -> Widget:
+        atlas = self.run.atlas
+        name, choose = atlas.names[class_], on(self.remember, name="class", value=atlas.names[class_])
+        caption = f"{atlas.concentrations[class_]:.1f}×" if by_concentration else f"{atlas.counts[class_]:,}"
+        picture = ui.picture(_picture(self.run, class_), f"Map of {name}", choose)
+        return ui.card(name, [picture], choose, class_ == self.class_, caption)
+
+    def _map(self) -> list[Child]:
+        atlas, class_, flip = self.run.atlas, self.class_, self.state.get("flip") or "none"
+        coverage = _coverage(self.run, class_)
+        if flip == "none":
+            plot = ui.plot("Density map", map_figure(coverage, self._marked(None)), drag=on(self.drag_map))
+            hint = "Drag a region to see the samples that have this class there."
+        else:
+            flipped = (coverage + np.flip(coverage, axis=1 if flip == "across" else 0)) / 2
+            plot = ui.plot("Density map with flipping", map_figure(flipped))
+            hint = f"Flipping half of the images would move {_moved(coverage, flipped):.0%} of the map."
+        images = atlas.count_images(atlas.members(class_))[class_]
+        summary = (
+            f"{atlas.counts[class_]:,} in {noun(self._images, images)}. Where it lies, it is "
+            f"{atlas.concentrations[class_]:.1f}× as dense as an even spread."
+        )
+        return [
+            ui.row(
+                ui.text(self.name, "title"),
+                ui.spacer(),
+                ui.toggle("Flipping", flip, FLIPS, on(self.remember, name="flip")),
+                ui.button("Least usual places", on(self.show_least_usual)),
+            ),
+            ui.text(summary),
+            plot,
+            ui.text(hint, "hint"),
+        ]
+
+    def _groups(self) -> list[Child]:
+        run, names = self.run, self.run.groups
+        if len(names) < 2:
+            return []
+        layers, groups = run.atlas.layer_groups.T
+        sizes = np.bincount(run.atlas.object_layers) * (run.atlas.layer_classes == self.class_)
+        counts = np.bincount(groups, sizes[layers], len(names)).astype(int)
+        largest = np.argsort(-counts, kind="stable").tolist()
+        pair = [
+            names.index(self.state[slot]) if self.state.get(slot) in names else default
+            for slot, default in zip(("first", "second"), largest, strict=False)
+        ]
+        first, second = (_coverage(run, self.class_, group) for group in pair)
+        options = {name: f"{name} ({count:,})" for name, count in zip(names, counts, strict=True)}
+        titles = [names[pair[0]], names[pair[1]], f"{names[pair[0]]} minus {names[pair[1]]}"]
+        dragged = [pair[:1], pair[1:], pair]
+        figures = group_figures(first, second, [self._marked(groups) for groups in dragged])
+        panes = [
+            ui.column(
+                ui.text(title, "heading"),
+                ui.plot(f"Map of {title}", figure, on(self.drag_map, groups=groups)),
+            )
+            for title, figure, groups in zip(titles, figures, dragged, strict=True)
+        ]
+        hint = (
+            f"Both are scaled to the same total. {_moved(first, second):.0%} of one would have to move to "
+            "match the other; small groups differ by chance."
+            if counts[pair].all()
+            else "One of these groups has none of this class."
+        )
+        return [
+            ui.row(
+                ui.text(f"By {run.options['group_by']}", "title"),
+                ui.spacer(),
+                ui.select("Compare", titles[0], options, on(self.remember, name="first")),
+                ui.select("With", titles[1], options, on(self.remember, name="second")),
+            ),
+            ui.beside(*panes[:2]),
+            ui.beside(panes[2], ui.text(hint, "hint")),
+        ]
+
+    def _company(self) -> list[Child]:
+        names, beside = self.run.atlas.names, self.state.get("pairs") == "beside"
+        ranked = sorted(_neighbours(self.run, self.name).items(), key=lambda pair: -pair[1][beside])
+        rows = [
+            (
+                [other, *(f"{n:,}" for n in counts)],
+                on(self.show_pair, other=names.index(other), beside=beside),
+            )
+            for other, counts in ranked[:NEIGHBOURS]
+        ]
+        kinds = {"together": "Together", "beside": "Next to it"}
+        sizes = size_figure(self.run.areas(self.name)).update_layout(selectdirection="h")
+        return [
+            ui.text("Sizes", "title"),
+            ui.plot("Sizes", sizes, drag=on(self.drag_sizes)),
+            ui.row(
+                ui.text("Other classes in its images", "title"),
+                ui.spacer(),
+                ui.toggle("Show", "beside" if beside else "together", kinds, on(self.remember, name="pairs")),
+            ),
+            ui.table(["Class", *kinds.values()], rows) if rows else ui.text("There are none.", "hint"),
+        ]
+
+    @property
+    def _images(self) -> Target:
+        return Target(self.run.header.target.frames)
+
+    def _marked(self, groups: list[int] | None) -> Region | None:
+        marks = self.focus.marks if self.focus else {}
+        here = (marks.get("run"), marks.get("class"), marks.get("groups")) == (
+            self.run.key,
+            self.name,
+            groups,
+        )
+        return Region(*marks["region"]) if here and marks.get("region") else None
+
+    def _show_objects(self, text: str, objects: np.ndarray, **marks: object) -> None:
+        """Show the samples that hold some objects, the least usual first."""
+        chosen = np.flatnonzero(objects)
+        ids, reason = self.run.image_ids(chosen[np.argsort(-self.run.atlas.rarities[chosen])]), text
+        if len(ids) > MOST_IDS:
+            text += f" (the least usual {MOST_IDS:,} of {len(ids):,})"
+        field = self.run.field_names[0]
+        sort_by = field if self.dataset.has_field(self._images.path(field)) else None
+        marks |= {"run": self.run.key, "class": self.name}
+        self.show(self._images, Focus(text, {}, ids[:MOST_IDS], sort_by, True, reason, marks))
+
+
+def _moved(first: np.ndarray, second: np.ndarray) -> float:
+    """Give the share of one map that has to move to make the other: their total variation distance."""
+    return float(np.abs(first / first.sum() - second / second.sum()).sum() / 2)

@@ -1,0 +1,225 @@
+"""Where each class lies in the frame (Alsallakh et al., section 2.2)."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Annotated, NamedTuple
+
+import numpy as np
+import plotly.graph_objects as go
+from bson import ObjectId
+from fiftyone.core.collections import SampleCollection
+
+from ..core.density import Atlas
+from ..core.errors import InputError
+from ..core.images.boxes import clip_box
+from ..figures.density import gallery_figure
+from ..store.fields import Field
+from ..store.groups import groupable_fields, read_groups
+from ..store.items import fields_of_type, list_items
+from ..store.records import Body
+from ..store.runs import check_can_save
+from ..store.shapes import SHAPED, ShapeReader
+from ..store.tables import Table
+from ..store.targets import Target
+from .declaration import Choices, Progress, Prominent, declared, reporting
+from .options import Key, Size, height_and_width, sides_between
+from .run import Run, new_header
+
+CLASSES_IN_A_FIGURE = 24
+SCALE = "in bits. Above 0, its class is sparser there than if it were spread evenly."
+
+
+class Neighbours(NamedTuple):
+    """How many images have another class `together` with one, and how many have it `beside` that one."""
+
+    together: int
+    beside: int
+
+
+class Maps(Mapping[str, np.ndarray]):
+    """Each class's map, painted when it is asked for.
+
+    A map has shape (height, width). Each cell holds the number of objects that cover it, where one that
+    covers half of the cell counts a half.
+    """
+
+    def __init__(self, atlas: Atlas, group: int | None = None) -> None:
+        self._atlas, self._group = atlas, group
+        self._numbers = {name: number for number, name in enumerate(atlas.names)}
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._atlas.coverage(self._numbers[name], self._group)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._numbers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._numbers)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+
+class DensityRun(Run):
+    """Maps of where each class lies, and what is known of each object."""
+
+    @cached_property
+    def atlas(self) -> Atlas:
+        return Atlas.from_arrays(self.body.details["classes"], self.body.arrays)
+
+    @property
+    def groups(self) -> list[str]:
+        """The names of the groups of `group_by`."""
+        return self.body.details["groups"]
+
+    @property
+    def maps(self) -> Maps:
+        """The map of each class: `run.maps["person"]`."""
+        return Maps(self.atlas)
+
+    @property
+    def group_maps(self) -> dict[str, Maps]:
+        """The map of each class within each group: `run.group_maps["train"]["person"]`."""
+        return {name: Maps(self.atlas, number) for number, name in enumerate(self.groups)}
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of objects of each class. For semantic masks, the number of masks that have it."""
+        return dict(zip(self.atlas.names, self.atlas.counts.tolist(), strict=True))
+
+    @property
+    def concentrations(self) -> dict[str, float]:
+        """How many times denser than an even spread each class is where its objects lie, highest first."""
+        values = zip(self.atlas.names, self.atlas.concentrations.tolist(), strict=True)
+        return dict(sorted(values, key=lambda pair: -pair[1]))
+
+    def areas(self, name: str) -> np.ndarray:
+        """Give the share of the frame that each object of a class covers."""
+        return self.atlas.objects.areas[self._members(name)]
+
+    def neighbours(self, name: str) -> dict[str, Neighbours]:
+        """Count the images in which each other class occurs with this one, the most frequent first."""
+        atlas, class_ = self.atlas, _position(name, self.atlas.names, "class")
+        together, beside = map(atlas.count_images, (atlas.with_class(class_), atlas.beside_class(class_)))
+        return {
+            atlas.names[other]: Neighbours(int(together[other]), int(beside[other]))
+            for other in np.argsort(-together, kind="stable")[: np.count_nonzero(together)]
+        }
+
+    def ids_in(self, name: str, box: Sequence[float], group: str | None = None) -> list[str]:
+        """List the samples or frames that have a class in a part of the frame.
+
+        Args:
+            name: The class.
+            box: x, y, width and height, as shares of the frame. Unless all labels are boxes, it is widened
+                to whole 64ths.
+            group: One of `groups`, to search it alone.
+        """
+        x, y, width, height = box
+        return self.image_ids(
+            self._members(name, group) & self.atlas.touching(clip_box((x, y, width, height)))
+        )
+
+    def image_ids(self, objects: np.ndarray) -> list[str]:
+        """List the samples or frames that hold some objects of the atlas, each once, in the order given."""
+        images = self.atlas.images[objects]
+        firsts = np.sort(np.unique(images, return_index=True)[1])
+        return [id_.tobytes().hex() for id_ in self.body.arrays["image_ids"][images[firsts]]]
+
+    def figure(self) -> go.Figure:
+        """Draw the maps of the most frequent classes (Figure 5)."""
+        atlas = self.atlas
+        shown = np.argsort(-atlas.counts, kind="stable")[:CLASSES_IN_A_FIGURE]
+        return gallery_figure(
+            {f"{atlas.names[at]} ({atlas.counts[at]:,})": atlas.coverage(at) for at in shown}
+        )
+
+    def _members(self, name: str, group: str | None = None) -> np.ndarray:
+        number = None if group is None else _position(group, self.groups, "group")
+        return self.atlas.members(_position(name, self.atlas.names, "class"), number)
+
+
+@declared
+def compute_density_maps(
+    samples: SampleCollection,
+    label_field: Annotated[str, Choices(partial(fields_of_type, label_types=SHAPED)), Prominent()],
+    group_by: Annotated[str | None, Choices(groupable_fields), Prominent()] = None,
+    *,
+    size: Annotated[Size, sides_between(1, 640)] = 128,
+    key: Key = None,
+    progress: Progress = None,
+) -> DensityRun:
+    """Map where each class lies in the frame, and score how unusual each object's place is.
+
+    Args:
+        samples: A dataset or view. Its image files are not needed.
+        label_field: A field of detections, polylines, keypoints or semantic masks.
+        group_by: Tags, or a field of the samples, to map each split or group too.
+        size: The side, or the height and width, of the maps.
+        key: The prefix of the fields. By default density.
+        progress: Whether to show a progress bar, or a function to report to.
+
+    Returns:
+        The saved run. Its field holds each object's rarity, and on the sample the highest of them.
+    """
+    reader = ShapeReader(samples, label_field, height_and_width(size))
+    labels, images = reader.target, Target(reader.target.frames)
+    options = dict(label_field=label_field, group_by=group_by, size=size)
+    # Only labels in lists can be shown as patches, so what is wrong with any other is told of its sample.
+    header = new_header(
+        compute_density_maps, labels if labels.is_list else images, key or "density", "", **options
+    )
+    name = f"{header.prefix}_rarity"
+    schema = {
+        images: [Field(name, f"How unusual the place of the least usual object is, {SCALE}")],
+        labels: [Field(name, f"How unusual this object's place is, {SCALE}")],
+    }
+    check_can_save(samples, header, schema)
+    group_names, groups_by_row = _groups(samples, group_by) if group_by else ([], {})
+
+    with reporting(progress) as report:
+        atlas = reader.atlas(groups_by_row, report)
+        image_ids = np.frombuffer(b"".join(id_.binary for id_ in reader.image_ids), np.uint8).reshape(-1, 12)
+        body = Body(
+            details={"classes": atlas.names, "groups": group_names},
+            arrays=atlas.to_arrays() | {"image_ids": image_ids},
+            skipped=reader.skipped,
+        )
+        return DensityRun.save(samples, header, body, schema, _tables(reader, atlas, name), report)
+
+
+def _groups(samples: SampleCollection, path: str) -> tuple[list[str], dict[ObjectId, tuple[int, ...]]]:
+    items = list_items(samples)
+    groups = read_groups(samples, items, path)
+    by_row: dict[ObjectId, tuple[int, ...]] = defaultdict(tuple)
+    for number, members in enumerate(groups.members):
+        for position in members.tolist():
+            by_row[items.ids[position]] += (number,)
+    return groups.names, by_row
+
+
+def _tables(reader: ShapeReader, atlas: Atlas, name: str) -> list[Table]:
+    """Give each image, and each label, the highest rarity of its shapes."""
+    worst = np.full(len(reader.image_ids), np.nan)
+    np.fmax.at(worst, atlas.images, atlas.rarities)
+    scored = np.flatnonzero(~np.isnan(worst))
+    image_ids = [reader.image_ids[image] for image in scored.tolist()]
+    of_images = Table(Target(reader.target.frames), image_ids, image_ids, {name: worst[scored]})
+    owner_ids = [reader.image_ids[image] for image in atlas.images.tolist()]
+    if reader.target.is_list:
+        return [of_images, Table(reader.target, reader.label_ids, owner_ids, {name: atlas.rarities})]
+    only_labels = dict(zip(owner_ids, reader.label_ids, strict=True))
+    return [
+        of_images,
+        Table(reader.target, [only_labels[id_] for id_ in image_ids], image_ids, of_images.columns),
+    ]
+
+
+def _position(name: str, names: list[str], kind: str) -> int:
+    if name not in names:
+        known = (
+            f"Choose one of: {', '.join(names[:10])}{', …' * (len(names) > 10)}." if names else "It has none."
+        )
+        raise InputError(f"This run has no {kind} '{name}'. {known}")
+    return names.index(name)
