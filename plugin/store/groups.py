@@ -1,4 +1,4 @@
-"""Sorting items into groups by the values of their fields: classes, tags, ids, or bins of numbers and dates."""
+"""Sorting items into groups by their fields: classes, tags, ids, or bins of numbers and dates."""
 
 import math
 from bisect import bisect_right
@@ -93,12 +93,13 @@ class Grouping:
             split.query(level, target.row_path(split.attribute.stored_path))
             for split, level in zip(self.splits, self.cells[group], strict=True)
         ]
-        return {"$and": queries}
+        return {"$and": queries} if queries else {}
 
     def assign(self, samples: SampleCollection, items: Items) -> "Groups":
         """Place the items of `samples` in these groups. One with a value that is new is in none."""
         attributes = [find_attribute(samples, items.target, split.attribute.path) for split in self.splits]
-        cells = _fill(self.splits, [read_attribute(samples, items, attribute) for attribute in attributes])
+        values = [read_attribute(samples, items, attribute) for attribute in attributes]
+        cells = _fill(self.splits, values, len(items))
         return Groups(self, [np.array(cells.get(cell, []), int) for cell in self.cells])
 
     def to_json(self) -> dict[str, Any]:
@@ -147,10 +148,13 @@ class Groups:
         grouping = Grouping(old.splits, [old.cells[at] for at in kept], [old.names[at] for at in kept])
         return Groups(grouping, [self.members[at] for at in kept])
 
-    def smallest_of_each(self, n_items: int) -> np.ndarray:
-        """Give each item one group, its smallest, which says most about it; -1 if it is in none."""
+    def smallest_of_each(self, n_items: int, counts: np.ndarray | None = None) -> np.ndarray:
+        """Give each item one group: its smallest, which says most about it, or -1 if it is in none.
+
+        Pass the `counts` that a run was fitted with, so that it places an item the same way every time.
+        """
         own = np.full(n_items, -1)
-        for group in np.argsort(self.counts, kind="stable")[::-1]:
+        for group in np.argsort(self.counts if counts is None else counts, kind="stable")[::-1]:
             own[self.members[group]] = group
         return own
 
@@ -168,7 +172,7 @@ def read_groups(
         samples: The dataset or view that the items were listed from.
         items: Only their target and ids are used.
         paths: Such as "tags", "ground_truth" or "metadata.width". For crops, an attribute of the label
-            ("ground_truth.pose", or just "pose") or a field of its sample.
+            ("ground_truth.pose", or just "pose") or a field of its sample. With no paths, all form one group.
         bins: Numbers or dates with more distinct values than this go into so many bins of equal counts.
         most_groups: More are refused.
     """
@@ -176,7 +180,7 @@ def read_groups(
     attributes = [find_attribute(samples, items.target, path) for path in paths]
     values = [read_attribute(samples, items, attribute) for attribute in attributes]
     splits = [_split(attribute, rows, bins) for attribute, rows in zip(attributes, values, strict=True)]
-    members, quoted = _fill(splits, values), " and ".join(f"'{path}'" for path in paths)
+    members, quoted = _fill(splits, values, len(items)), " and ".join(f"'{path}'" for path in paths)
     if not members:
         raise TooFewError(
             f"Nothing here has a value in {quoted}. Group by another field, or choose another view."
@@ -240,10 +244,12 @@ def _as_number(value: Any) -> float:
     return value if isinstance(value, int | float) else math.nan
 
 
-def _fill(splits: list[Split], values: list[list[list[Any]]]) -> dict[tuple[int, ...], list[int]]:
+def _fill(
+    splits: list[Split], values: list[list[list[Any]]], n_items: int
+) -> dict[tuple[int, ...], list[int]]:
     levels = [split.levels_of(rows) for split, rows in zip(splits, values, strict=True)]
     members = defaultdict(list)
-    for position, item_levels in enumerate(zip(*levels, strict=True)):
+    for position, *item_levels in zip(range(n_items), *levels, strict=True):
         for cell in product(*item_levels):
             members[cell].append(position)
     return members
@@ -261,7 +267,7 @@ def _names(splits: list[Split], cells: list[tuple[int, ...]]) -> list[str]:
 
     names: dict[str, None] = {}
     for cell in cells:
-        name = ", ".join(map(part, splits, cell)) or "(empty)"
+        name = ", ".join(map(part, splits, cell)) or ("(empty)" if splits else "all")
         while name in names:
             name += "'"
         names[name] = None

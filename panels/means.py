@@ -1,0 +1,270 @@
+"""The Means panel: a gallery of mean images, and the modes and the ends of the chosen group."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+from ..plugin.analyses.mean_run import MeanRun
+from ..plugin.figures.means import as_levels, deviation_picture, difference_picture, peak_of
+from ..plugin.figures.pictures import data_uri
+from ..plugin.store import scores
+from ..plugin.store.items import check_images
+from . import widgets as ui
+from .focus import Focus
+from .page import action, noun
+from .run_page import RunPage
+from .widgets import Child, Widget, on
+
+KINDS = {"mean": "Mean", "deviation": "Deviation", "difference": "Difference"}
+ORDERS = {"name": "Name", "count": "Count", "shortcut": "Shortcut"}
+ENDS = {"typical": "Most typical first", "odd": "Least typical first"}
+CARDS = 24
+CARD_SIDE = 128
+AVERAGED_ROWS = 300
+
+
+@lru_cache(maxsize=8)
+def _peaks(run: MeanRun) -> dict[str, float]:
+    """One scale for all groups, so that their pictures can be compared."""
+    return {
+        "deviation": max(map(peak_of, run.deviations.values())),
+        "difference": max(map(peak_of, run.differences.values())),
+    }
+
+
+@lru_cache(maxsize=512)
+def _picture(run: MeanRun, group: str, kind: str, side: int) -> str:
+    if kind == "deviation":
+        return data_uri(deviation_picture(run.deviations[group], _peaks(run)[kind]), side)
+    if kind == "difference":
+        return data_uri(difference_picture(run.differences[group], _peaks(run)[kind]), side)
+    return data_uri(as_levels(run.means[group]), side)
+
+
+@lru_cache(maxsize=64)
+def _ends(run: MeanRun, group: str, n_samples: int) -> list[list[scores.Example]]:
+    nearest, farthest = run.ends(group)
+    found = scores.examples_by_id(run.dataset, run.header.target, [*nearest, *farthest])
+    by_id = {example.id: example for example in found}
+    return [
+        [by_id[id_]._replace(value=distance) for id_, distance in end.items() if id_ in by_id]
+        for end in (nearest, farthest)
+    ]
+
+
+class MeansPage(RunPage[MeanRun]):
+    """State: the chosen `run`, `group` and `end`, and the gallery's `kind`, `order`, `search` and `sheet`."""
+
+    panel = "eigenlens_means"
+    _view_mean: Widget | None = None  # Shown in one reply only, as the next may be to a change of the view.
+
+    @property
+    def group(self) -> str:
+        """The name of the chosen group."""
+        return self.state["group"] if self.state.get("group") in self.run.counts else self._listed()[0]
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        """What the grid shows of the chosen group, if it shows that."""
+        marks = self.focus.marks if self.focus else {}
+        return marks if marks.get("means") == [self.run.key, self.group] else {}
+
+    @action
+    def choose(self, group: str, cluster: str | None = None) -> None:
+        self.state["group"] = group
+        self._focus_on(cluster or self.group, scores.ANY_NUMBER, self.state.get("end", "typical"), cluster)
+
+    @action
+    def sort(self, value: str) -> None:
+        self.state["end"] = value
+        self.choose(self.group, self.marks.get("cluster"))
+
+    @action
+    def take_end(self, end: str, distance: float) -> None:
+        is_odd = end == "odd"
+        text = f"{self.group} at distance {distance:.3g} or {'more' if is_odd else 'less'}"
+        condition = {"$gte": distance} if is_odd else scores.ANY_NUMBER | {"$lte": distance}
+        self._focus_on(text, condition, end, reason=f"unlike the mean of {self.group}" if is_odd else text)
+
+    @action
+    def arrange(self, name: str, value: str) -> None:
+        self.state |= {name: value, "sheet": 0}
+
+    @action
+    def average_view(self) -> None:
+        rows = self.run.header.target.rows_of(self.grid)
+        total = len(rows)
+        mean, count = self.run.mean_of(rows.take(AVERAGED_ROWS, seed=0) if total > AVERAGED_ROWS else rows)
+        difference = mean - self.run.overall_mean
+        pictures = {
+            "Mean of the view": as_levels(mean),
+            "Less the overall mean": difference_picture(difference, peak_of(difference)),
+        }
+        drawn = f", drawn at random from {total:,}" if total > AVERAGED_ROWS else ""
+        self._view_mean = ui.column(
+            ui.text(f"The current view: {noun(self.run.header.target, count)}{drawn}", "heading"),
+            ui.strip(
+                [ui.picture(data_uri(pixels), name, caption=name) for name, pixels in pictures.items()], 4
+            ),
+        )
+
+    def draw_welcome(self) -> Widget:
+        check_images(self.unfocused_grid)
+        explanation = [
+            "The average of a class shows what its images share: a pose, a background, or a mark that a "
+            "model could learn instead of the subject.",
+            "Click a mean to see its images in the grid, the most or the least typical first.",
+        ]
+        return self.welcome("See the average of each class", explanation, "Compute mean images", ask=True)
+
+    def draw_run(self) -> Widget:
+        if self.run.present_paths != self.run.fields:
+            return ui.notice(
+                "A field of this run has been deleted. Compute it again, or delete it.", severity="warning"
+            )
+        kind = self.state.get("kind", "mean")
+        is_long = len(self.run.counts) > CARDS
+        controls = ui.row(
+            ui.toggle("Picture", kind, KINDS, on(self.remember, name="kind")),
+            ui.select("Order", self.state.get("order", "name"), ORDERS, on(self.arrange, name="order")),
+            is_long and ui.entry("Search", self.state.get("search", ""), on(self.arrange, name="search")),
+            ui.spacer(),
+            ui.button("Average the current view", on(self.average_view)),
+        )
+        return ui.column(controls, self._view_mean, *self._gallery(kind), self._details(), *self._shortcuts())
+
+    def _listed(self) -> list[str]:
+        """The groups in the gallery's order."""
+        run, order = self.run, self.state.get("order", "name")
+        if order == "shortcut" and run.shortcut_check:
+            return list(dict.fromkeys([*(score.group for score in run.shortcut_check.scores), *run.counts]))
+        return sorted(run.counts, key=lambda name: -run.counts[name] if order == "count" else 0)
+
+    def _gallery(self, kind: str) -> list[Child]:
+        run, search, chosen = self.run, self.state.get("search", ""), self.group
+        names = [name for name in self._listed() if search.casefold() in name.casefold()]
+        if not names:
+            return [ui.notice(f"No group's name contains '{search}'.")]
+        sheets = math.ceil(len(names) / CARDS)
+        sheet = min(self.state.get("sheet", 0), sheets - 1)
+        suspects, cards = {shortcut.group for shortcut in run.shortcuts}, []
+        for name in names[sheet * CARDS :][:CARDS]:
+            choose = on(self.choose, group=name)
+            picture = ui.picture(_picture(run, name, kind, CARD_SIDE), f"{KINDS[kind]} of {name}", choose)
+            hint = ("Possible shortcut" if name in suspects else "") if suspects else None
+            cards.append(ui.card(name, [picture], choose, name == chosen, f"{run.counts[name]:,}", hint=hint))
+        pager = sheets > 1 and ui.row(
+            ui.button(
+                "Previous", on(self.remember, name="sheet", value=sheet - 1) if sheet else None, "quiet"
+            ),
+            ui.text(f"{sheet + 1} of {sheets}", "hint"),
+            ui.button(
+                "Next",
+                on(self.remember, name="sheet", value=sheet + 1) if sheet + 1 < sheets else None,
+                "quiet",
+            ),
+        )
+        return [ui.gallery(cards, width=104), pager, ui.text(self._legend(kind), "hint")]
+
+    def _legend(self, kind: str) -> str:
+        paths = " and ".join(self.run.options["group_by"])
+        meaning = {
+            "mean": f"Grouped by {paths}." if paths else "All images form one group.",
+            "deviation": "Black: the same in every image. White: varies by {:.0f} levels of 255.",
+            "difference": "Grey: as the overall mean. White, black: {:.0f} levels above, below it.",
+        }[kind]
+        scaled = meaning if kind == "mean" else meaning.format(_peaks(self.run)[kind])
+        return f"{scaled} Click one to show its group in the grid."
+
+    def _details(self) -> Widget:
+        run, group, marks = self.run, self.group, self.marks
+        order = (
+            None
+            if not (marks and self.focus and self.focus.sort_by)
+            else "odd"
+            if self.focus.descending
+            else "typical"
+        )
+        summaries = [
+            ui.picture(_picture(run, group, kind, 2 * CARD_SIDE), label, on(self.choose, group=group), label)
+            for kind, label in KINDS.items()
+        ]
+        clusters = [
+            ui.card(
+                name.removeprefix(f"{group} "),
+                [
+                    ui.picture(
+                        data_uri(mean, CARD_SIDE), name, choose := on(self.choose, group=group, cluster=name)
+                    )
+                ],
+                choose,
+                name == marks.get("cluster"),
+                f"{size:,}",
+            )
+            for name, size, mean in run.clusters[group]
+            if size
+        ]
+        overlap = "One that is in several groups has its distance and its cluster from the smallest of them."
+        return ui.column(
+            ui.row(
+                ui.text(group, "title"), ui.spacer(), ui.toggle("Sort the grid", order, ENDS, on(self.sort))
+            ),
+            ui.strip(summaries, 4),
+            *([ui.text("Clusters", "heading"), ui.gallery(clusters, width=104)] if len(clusters) > 1 else []),
+            *self._end_strips(),
+            ui.text(
+                "Click an image to take it and all beyond it. The number is its distance from the mean.",
+                "hint",
+            ),
+            run.groups_overlap and ui.text(overlap, "hint"),
+        )
+
+    def _end_strips(self) -> list[Widget]:
+        widgets = []
+        ends = _ends(self.run, self.group, self.dataset._sample_collection.estimated_document_count())
+        for end, examples in zip(ENDS, ends, strict=True):
+            sources = self.thumbnails([example.source for example in examples])
+            pictures = [
+                ui.picture(
+                    source,
+                    example.source.path,
+                    on(self.take_end, end=end, distance=example.value),
+                    f"{example.value:.3g}",
+                )
+                for example, source in zip(examples, sources, strict=True)
+            ]
+            widgets += [ui.text(ENDS[end].removesuffix(" first"), "heading"), ui.strip(pictures)]
+        return widgets
+
+    def _shortcuts(self) -> list[Child]:
+        check, heading = self.run.shortcut_check, ui.text("Shortcut check", "title")
+        if not check:
+            return [heading, ui.text("It needs two groups of at least ten images each.", "hint")]
+        own = {score.cue: f"{score.auc:.2f}" for score in check.scores if score.group == self.group}
+        accuracy = {cue: f"{share:.0%}" for cue, share in check.accuracy.items()}
+        lines = [
+            ("Accuracy over all groups", accuracy, f"{check.chance:.1%}"),
+            (f"AUC for {self.group}", own, "0.50"),
+        ]
+        rows = [([name, by["border"], by["thumbnail"], chance], None) for name, by, chance in lines if by]
+        return [heading, ui.table(["On held-out images", "Border alone", "8×8 thumbnail", "Chance"], rows)]
+
+    def _focus_on(
+        self, text: str, condition: dict, end: str, cluster: str | None = None, reason: str | None = None
+    ) -> None:
+        run, group, target = self.run, self.group, self.run.header.target
+        distance_path, cluster_path = map(target.row_path, run.field_names)
+        # The cluster field names just the items behind a mean, unless they may belong to other groups too.
+        query = run.grouping.query(run.grouping.names.index(group), target) if run.groups_overlap else None
+        if cluster or not query:
+            query = {cluster_path: {"$in": [cluster] if cluster else [c.name for c in run.clusters[group]]}}
+        marks = {"means": [run.key, group], "cluster": cluster}
+        focus = Focus(
+            text if reason else f"{text}, {ENDS[end].lower()}",
+            query | {distance_path: condition},
+            sort_by=distance_path,
+            descending=end == "odd",
+            reason=reason or cluster,
+            marks=marks,
+        )
+        self.show(target, focus)
