@@ -1,0 +1,55 @@
+"""Everything that is measured of a dataset's images, in one decode."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from ..images import ImageReader, Picture, resize, with_channels
+from ..progress import Report, silent
+from ..rows import RowFile, Rows
+from .statistics import FINEST_SIDE, SIDE, describe_pixels
+from .traits import TRAITS, measure
+
+BATCH = 64
+
+Describe = Callable[[np.ndarray], dict[str, np.ndarray]]
+"""Turns uint8 thumbnails (n, SIDE, SIDE, 3) into named blocks of features, each of shape (n, width)."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """What was measured of some images.
+
+    Attributes:
+        rows: The general features that images are judged on, shape (n, width).
+        aspects: The first column and the end of each block of features in which distance tells of oddness.
+        traits: The plain measurements that reasons are made from, shape (n, len(TRAITS)).
+    """
+
+    rows: Rows
+    aspects: Sequence[tuple[int, int]]
+    traits: np.ndarray
+
+
+def read_features(reader: ImageReader, describe: Describe, report: Report = silent) -> Features:
+    """Measure every image that `reader` can read. The features go to a temporary file."""
+    measured = reader.map(_measure, min_size=(FINEST_SIDE, FINEST_SIDE), report=report)
+    rows: RowFile | None = None
+    traits = np.empty((len(reader.sources), len(TRAITS)), np.float32)
+    aspects = []
+    while batch := list(islice(measured, BATCH)):
+        thumbnails, statistics, batch_traits = map(np.array, zip(*batch, strict=True))
+        blocks = {"statistics": statistics, **describe(thumbnails)}
+        ends = np.cumsum([0, *(block.shape[1] for block in blocks.values())]).tolist()
+        aspects = [(ends[at], ends[at + 1]) for at, name in enumerate(blocks) if name != "other"]
+        rows = rows or RowFile((ends[-1],), np.float16)
+        traits[len(rows) : len(rows) + len(batch)] = batch_traits
+        rows.append(np.hstack(list(blocks.values())))
+    return Features(rows or np.empty((0, 0)), aspects, traits[: len(rows or ())])
+
+
+def _measure(picture: Picture) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    thumbnail = with_channels(resize(picture.pixels, (SIDE, SIDE)), 3)
+    return thumbnail, describe_pixels(picture.pixels, thumbnail), measure(picture.pixels, thumbnail)

@@ -1,0 +1,79 @@
+"""The two networks that can describe images: a pretrained one, and the dataset's own. This loads torch."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ..autoencoder.devices import choose_device, computing_on, fastest_dtype, pass_slices, precision
+from ..autoencoder.model import Autoencoder
+from ..autoencoder.presets import PRESETS
+from ..autoencoder.training import train_autoencoder
+from ..backbones import load_timm, normalised
+from ..images import resize, with_channels
+from ..progress import Report
+from ..rows import Rows
+
+BACKBONE = "resnet18.a1_in1k"
+OFFLINE = "Or pass features='autoencoder', which trains on your own images and downloads nothing."
+
+
+class PretrainedNetwork:
+    """The stem and first three stages of ResNet-18. Its last stage tells of the subject, not of the image."""
+
+    def __init__(self, device: str | None, report: Report) -> None:
+        self._device = choose_device(device)
+        model = load_timm(BACKBONE, report, OFFLINE, features_only=True, out_indices=(0, 1, 2, 3))
+        self._model = model.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.inference_mode()
+    def describe(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
+        """Give the mean and the peak response of each channel, for uint8 of shape (n, height, width, 3)."""
+        with computing_on(self._device), precision(self._device, fastest_dtype(self._device)):
+            passes = [self._pool(thumbnails[batch]) for batch in pass_slices(thumbnails, self._device)]
+        return {name: np.concatenate([pooled[name] for pooled in passes]) for name in passes[0]}
+
+    def _pool(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
+        stages = self._model(normalised(self._model, thumbnails, self._device))
+        stem, edges, textures, parts = (stage.mean((2, 3), dtype=torch.float32) for stage in stages)
+        peaks = [stage.amax((2, 3)).float() for stage in stages[:3]]
+        pooled = {"edges": edges, "textures": textures, "other": torch.cat([stem, parts, *peaks], dim=1)}
+        return {name: responses.sqrt().cpu().numpy() for name, responses in pooled.items()}
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Give nothing: the weights stay in the download cache."""
+        return {}
+
+
+class OwnNetwork:
+    """An autoencoder that was trained on the dataset."""
+
+    SIZE = PRESETS["fast"].size
+
+    def __init__(self, model: Autoencoder) -> None:
+        self._model = model
+
+    @classmethod
+    def train(
+        cls, images: Rows, seed: int, device: str | None, checkpoint_dir: Path | None, report: Report
+    ) -> tuple["OwnNetwork", Sequence[str]]:
+        """Train on uint8 images of `SIZE`. Give the network, and what to know before trusting it."""
+        training = train_autoencoder(
+            images, seed=seed, device=device, checkpoint_dir=checkpoint_dir, report=report
+        )
+        return cls(training.model), training.notes
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "OwnNetwork":
+        return cls(Autoencoder.from_arrays(arrays))
+
+    def describe(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
+        """Give each image's code and reconstruction error, for uint8 of shape (n, height, width, 3)."""
+        small = np.array([resize(thumbnail, self.SIZE) for thumbnail in thumbnails])
+        codes, errors = self._model.encode(with_channels(small, self._model.image_shape[2]))
+        cells = np.sqrt(codes[:].reshape(len(small), -1, 4))
+        return {"textures": cells.mean(axis=2), "other": np.log(errors + 1e-6)[:, None]}
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return self._model.to_arrays()

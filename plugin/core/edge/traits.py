@@ -1,0 +1,105 @@
+"""The plain measurements that reasons are made from. They explain what was found, and find nothing."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .. import signals
+
+
+class Trait(NamedTuple):
+    """A measurement, and what to say of images that have less or more of it than the rest.
+
+    Attributes:
+        label: What its value is called.
+        less: Empty if having less is not worth saying.
+        more: Likewise.
+        family: A reason names one trait of a family at most.
+        least: A smaller difference than this cannot be seen, however rare it is.
+    """
+
+    label: str
+    less: str
+    more: str
+    family: str
+    least: float
+
+
+def _shared(name: str, less: str, more: str, family: str, least: float) -> tuple[str, Trait]:
+    return name, Trait((signals.SIGNALS | signals.TRAITS)[name].label, less, more, family, least)
+
+
+_START, _END, _ALL = slice(0, 2), slice(6, 8), slice(None)
+_SIDES = {"top": (_START, _ALL), "bottom": (_END, _ALL), "left": (_ALL, _START), "right": (_ALL, _END)}
+_CORNERS = {
+    f"{row} {column}": (_SIDES[row][0], _SIDES[column][1])
+    for row in ("top", "bottom")
+    for column in ("left", "right")
+}
+
+_SHARED = dict(
+    [
+        _shared("brightness", "darker", "brighter", "light", 0.02),
+        _shared("clipped_bright", "less pure white", "more pure white", "white", 0.005),
+        _shared("sharpness", "blurrier", "crisper", "detail", 0.03),
+        _shared("noise", "smoother", "noisier", "detail", 0.001),
+        _shared("empty", "less empty", "emptier", "blank", 0.05),
+        _shared("contrast", "lower in contrast", "higher in contrast", "light", 0.02),
+        _shared("saturation", "less colourful", "more colourful", "colour", 0.02),
+        _shared("warmth", "bluer", "more orange", "colour", 0.02),
+        _shared("green", "more violet", "greener", "colour", 0.02),
+        _shared("clipped_dark", "less pure black", "more pure black", "blank", 0.02),
+        _shared("entropy", "poorer in tones", "richer in tones", "tones", 0.3),
+        _shared("y", "content higher in the frame", "content lower in the frame", "place", 0.03),
+        _shared("x", "content further left", "content further right", "place", 0.03),
+        _shared("size", "smaller content", "more widely spread content", "shape", 0.02),
+        _shared("width", "narrower content", "wider content", "shape", 0.05),
+        _shared("tilt", "leaning to the right", "leaning to the left", "shape", 0.05),
+        _shared("centre", "darker in the middle", "brighter in the middle", "place", 0.03),
+    ]
+)
+_SHARED_AT = [[*signals.SIGNALS, *signals.TRAITS].index(name) for name in _SHARED]
+
+TRAITS = (
+    *(Trait("black share", "", f"black at the {side}", "blank", 0.3) for side in _SIDES),
+    Trait("black share", "", "black in the corners", "blank", 0.3),
+    *_SHARED.values(),
+    Trait("step", "", "a straight horizontal edge", "line", 0.02),
+    Trait("step", "", "a straight vertical edge", "line", 0.02),
+    Trait("slanted against upright edges", "", "more slanted edges", "line", 0.1),
+    Trait(
+        "horizontal against vertical edges", "mainly vertical edges", "mainly horizontal edges", "line", 0.1
+    ),
+    *(Trait("detail", "", f"more detail at the {corner}", "corner", 0.005) for corner in _CORNERS),
+)
+"""Where two are equally striking, the earlier is named."""
+
+
+def measure(pixels: np.ndarray, thumbnail: np.ndarray) -> np.ndarray:
+    """Measure `TRAITS` of uint8 pixels, of which `thumbnail` is a square RGB copy."""
+    shared = np.append(signals.measure_signals(pixels), signals.measure_traits(thumbnail))[_SHARED_AT]
+    levels = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
+    grey = levels / np.float32(255)
+    across, down = (cv2.Scharr(grey, cv2.CV_32F, *way, scale=1 / 16) for way in ((1, 0), (0, 1)))
+    black, detail = (
+        cv2.resize(values, (8, 8), interpolation=cv2.INTER_AREA)
+        for values in ((levels <= signals.CLIP_MARGIN).astype(np.float32), cv2.magnitude(across, down))
+    )
+    # Black at one side is only worth saying as far as the image is not black all over.
+    middle = black[2:6, 2:6].mean()
+    sides = [black[side].mean() for side in _SIDES.values()]
+    vertical, horizontal, rising, falling = (
+        cv2.norm(steps, cv2.NORM_L1) + 1 for steps in (across, down, across + down, across - down)
+    )
+    return np.concatenate(
+        [
+            np.subtract(sides, [sides[1], sides[0], sides[3], sides[2]]).clip(0),
+            [max(0, black[::7, ::7].min() - middle)],
+            shared,
+            [np.abs(down.mean(axis=1)).max(), np.abs(across.mean(axis=0)).max()],
+            [(rising + falling) / (vertical + horizontal) / np.sqrt(2), horizontal / vertical],
+            [detail[corner].mean() for corner in _CORNERS.values()],
+        ],
+        dtype=np.float32,
+    )
