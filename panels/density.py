@@ -165,7 +165,7 @@ class DensityPage(RunPage[DensityRun]):
             flipped = (coverage + np.flip(coverage, axis=1 if flip == "across" else 0)) / 2
             plot = ui.plot("Density map with flipping", map_figure(flipped))
             hint = f"Flipping half of the images would move {_moved(coverage, flipped):.0%} of the map."
-        images = atlas.count_images(atlas.members(class_))[class_]
+        images = int(atlas.count_images(atlas.members(class_))[class_])
         summary = (
             f"{atlas.counts[class_]:,} in {noun(self._images, images)}. Where it lies, it is "
             f"{atlas.concentrations[class_]:.1f}× as dense as an even spread."

@@ -4,6 +4,7 @@ Rectangles are float32 of shape (count, 4): left, top, right and bottom, as shar
 mask come row by row.
 """
 
+import math
 from typing import Any
 
 import cv2
@@ -12,10 +13,8 @@ import numpy as np
 from ..images.boxes import Box, clip_box
 from ..images.files import UnreadableImage
 
-SAMPLES_A_CELL = 4
-POLYGON_SIDES = (128, 1024)
-SUBPIXEL_BITS = 4
-FARTHEST_PIXEL = 2**20
+LEAST_STRIPS = 1024
+FARTHEST_CELL = 2**20
 
 
 class MalformedLabel(UnreadableImage):
@@ -48,26 +47,32 @@ def from_mask(mask: np.ndarray, box: Box) -> np.ndarray:
     clip_box(box)
     x, y, width, height = map(float, box)
     runs, is_set = from_values(mask)
-    placed = (runs[is_set] * [width, height, width, height] + [x, y, x, y]).clip(0, 1).astype(np.float32)
-    inside = placed[(placed[:, 2] > placed[:, 0]) & (placed[:, 3] > placed[:, 1])]
-    if not len(inside):
-        raise MalformedLabel("The shape covers nothing within the image. Correct or delete the label.")
-    return inside
+    return _within_frame(runs[is_set] * [width, height, width, height] + [x, y, x, y])
 
 
 def from_polygons(polygons: Any, size: tuple[int, int]) -> np.ndarray:
-    """Fill polygons, several times finer than a map of `size`. One that lies inside another is a hole."""
-    rings = [ring for ring in _paths(polygons) if len(ring) >= 3]
-    corners = np.concatenate([np.empty((0, 2)), *rings]).clip(0, 1)
-    if not rings or not np.ptp(corners, axis=0).all():
-        raise MalformedLabel("The polygon has no area within the image. Correct or delete the label.")
-    origin, extent = corners.min(axis=0), np.ptp(corners, axis=0)
-    sides = (SAMPLES_A_CELL * extent * size[::-1]).clip(*POLYGON_SIDES).astype(int)
-    mask = np.zeros(sides[::-1], np.uint8)
-    # OpenCV fills the outline's own pixels too, so the extreme corners go on the outermost pixels' centres.
-    pixels = [_integers((ring - origin) / extent * (sides - 1) * 2**SUBPIXEL_BITS + 0.5) for ring in rings]
-    cv2.fillPoly(mask, pixels, (1,), shift=SUBPIXEL_BITS)
-    return from_mask(mask.view(bool), (*origin, *extent))
+    """Cut polygons into thin strips of the same area. As FiftyOne draws them, an overlap is a hole.
+
+    Strips end at every corner and at every row of a map of `size`, so each is a trapezium within one row,
+    and the rectangle through its middle has its area. Filling pixels would make small polygons too large.
+    """
+    rings = _paths(polygons)
+    x0, y0 = np.concatenate(rings).T
+    x1, y1 = np.concatenate([np.roll(ring, 1, axis=0) for ring in rings]).T
+    strips = size[0] * math.ceil(LEAST_STRIPS / size[0])
+    heights = y0.clip(0, 1)
+    lines = np.arange(math.ceil(heights.min() * strips), heights.max() * strips) / strips
+    levels = np.union1d(heights, lines)
+    firsts, lasts = np.sort(levels.searchsorted([heights, y1.clip(0, 1)]), axis=0)
+    counts = lasts - firsts
+    edge = np.repeat(np.arange(len(counts)), counts)
+    strip = np.arange(len(edge)) + (lasts - counts.cumsum())[edge]
+    middles = (levels[strip] + levels[strip + 1]) / 2
+    crossings = x0[edge] + (x1 - x0)[edge] * (middles - y0[edge]) / (y1 - y0)[edge]
+    order = np.lexsort((crossings, strip))
+    enter, leave = order[::2], order[1::2]
+    sides = [crossings[enter], levels[strip[enter]], crossings[leave], levels[strip[enter] + 1]]
+    return _within_frame(np.column_stack(sides))
 
 
 def from_lines(lines: Any, closed: bool, size: tuple[int, int]) -> np.ndarray:
@@ -86,6 +91,14 @@ def from_points(points: Any, size: tuple[int, int]) -> np.ndarray:
     return (np.hstack([cells, cells + 1]) / np.tile(size[::-1], 2)).astype(np.float32)
 
 
+def _within_frame(rectangles: np.ndarray) -> np.ndarray:
+    clipped = rectangles.clip(0, 1).astype(np.float32)
+    inside = clipped[(clipped[:, 2] > clipped[:, 0]) & (clipped[:, 3] > clipped[:, 1])]
+    if not len(inside):
+        raise MalformedLabel("The shape covers nothing within the image. Correct or delete the label.")
+    return inside
+
+
 def _coordinates(points: Any) -> np.ndarray:
     try:
         return np.array(points or [], float).reshape(len(points or []), 2)
@@ -102,8 +115,5 @@ def _paths(paths: Any) -> list[np.ndarray]:
 
 def _cells(places: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     # The right and bottom edges belong to the last cells.
-    return _integers(places * size[::-1] - (places == 1))
-
-
-def _integers(values: np.ndarray) -> np.ndarray:
-    return np.floor(values).clip(-FARTHEST_PIXEL, FARTHEST_PIXEL).astype(np.int32)
+    cells = np.floor(places * size[::-1]) - (places == 1)
+    return cells.clip(-FARTHEST_CELL, FARTHEST_CELL).astype(np.int32)

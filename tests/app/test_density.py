@@ -1,0 +1,36 @@
+import fiftyone as fo
+from fiftyone import ViewField as F
+from playwright.sync_api import expect
+
+import eigenlens as el
+from support.datasets import HOSTILE, dataset_of
+
+
+def test_dragging_a_region_shows_the_samples_that_have_the_class_there(app, blob_paths):
+    def objects(number):
+        """The two classes go round the corners, one step apart."""
+        corners = [[0.1, 0.1], [0.7, 0.1], [0.7, 0.7], [0.1, 0.7]]
+        return [
+            fo.Detection(label=name, bounding_box=[*corners[(number + step) % 4], 0.2, 0.2])
+            for step, name in enumerate([HOSTILE[0], "cat"])
+        ]
+
+    dataset = dataset_of(
+        blob_paths[:24],
+        number=range(24),
+        tags=[["train" if number < 16 else "val"] for number in range(24)],
+        objects=[fo.Detections(detections=objects(number)) for number in range(24)],
+    )
+    el.compute_density_maps(dataset, "objects", group_by="tags")
+    app.open(dataset, "density")
+    expect(app.panel.get_by_text(HOSTILE[0])).to_have_count(2)
+
+    app.drag("Density map", (0.6, 0.05), (0.95, 0.4))
+    app.expect_grid(dataset.match(F("number") % 4 == 1), ordered=False)
+
+    app.click("Map of cat")
+    app.drag("Map of val", (0.05, 0.6), (0.4, 0.95))
+    app.expect_grid(dataset.match(F("number").is_in([18, 22])), ordered=False)
+    app.tag_for_removal(2)
+    assert dataset.match_tags("remove").values("number") == [18, 22]
+    assert app.page.evaluate("window.hacked") is None

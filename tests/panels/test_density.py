@@ -1,0 +1,100 @@
+import fiftyone as fo
+import pytest
+
+import eigenlens as el
+from eigenlens.panels import density
+from eigenlens.panels.density import DensityPage
+from support.datasets import HOSTILE, dataset_of
+from support.pages import Panel
+
+
+@pytest.fixture
+def panel():
+    """Sample n has a dog from x = n/10 to n/10 + 0.1, and two classes of its own in the top left corner."""
+
+    def objects(number):
+        dog = fo.Detection(label="dog", bounding_box=[number / 10, 0.1, 0.1, 0.08 * (number + 1)])
+        own = [fo.Detection(label=f"{name} {number}", bounding_box=[0, 0, 0.1, 0.1]) for name in HOSTILE[:2]]
+        return fo.Detections(detections=[dog, *own])
+
+    dataset = dataset_of(
+        [f"/missing/{number}.jpg" for number in range(10)],
+        number=range(10),
+        tags=[["val" if number % 3 == 0 else "train"] for number in range(10)],
+        objects=[objects(number) for number in range(10)],
+    )
+    el.compute_density_maps(dataset, "objects", "tags", size=640)
+    return Panel(DensityPage, dataset)
+
+
+def drag(panel, plot, x, y=(0, 1)):
+    panel.send(panel.find("plot", plot)["drag"], value={"x": list(x), "y": list(y)})
+    return sorted(panel.grid.values("number"))
+
+
+def test_a_drag_shows_the_samples_that_have_the_class_there(panel):
+    assert drag(panel, "Density map", (0.55, 0.05), (1.2, 0.4)) == [3, 4, 5]
+    assert panel.find("plot", "Density map")["layout"]["shapes"][0]["x1"] == 0.55
+    assert drag(panel, "Map of val", (0.25, 0.65)) == [3, 6]
+    assert drag(panel, "Map of train minus val", (0.25, 0.45)) == [2, 3, 4]
+    assert drag(panel, "Sizes", (-1, 0.3)) == [0, 1]
+    assert drag(panel, "Density map", (0, 1), (0, 0.05)) == []
+    drag(panel, "Density map", (0.5, 0.5))
+    assert "no area" in panel.text
+    assert panel.size < 200_000
+
+
+def test_too_many_samples_are_cut_to_the_least_usual_and_said_to_be(panel, monkeypatch):
+    monkeypatch.setattr(density, "MOST_IDS", 4)
+
+    assert len(drag(panel, "Density map", (0, 1))) == 4
+    assert "4 of 10" in panel.text
+
+
+def test_the_gallery_pages_searches_and_ranks(panel):
+    panel.use("button", "Next")
+    assert len(panel.all("card")) == 5
+    panel.use("entry", "Search", "<IMG")
+    assert len(panel.all("card")) == 10
+    panel.use("card", f"{HOSTILE[0]} 7")
+    panel.use("button", "Least usual")
+    assert panel.grid.values("number") == [7]
+    panel.use("entry", "Search", "zebra")
+    assert "No class has 'zebra'" in panel.text
+    panel.use("entry", "Search", "")
+    panel.use("toggle", "Order", "concentration")
+    ranked = list(el.load_run(panel.dataset, "density").concentrations)
+    assert [card["title"] for card in panel.all("card")] == ranked[:16]
+
+
+def test_groups_share_a_scale_and_flipping_is_previewed(panel):
+    train, val = (panel.find("plot", f"Map of {name}")["data"][0] for name in ("train", "val"))
+    assert train["zmax"] == val["zmax"]
+
+    panel.use("card", f"{HOSTILE[0]} 1")
+    panel.use("toggle", "Flipping", "across")
+    assert "would move 50% of the map" in panel.text
+    assert "has none of this class" in panel.text
+
+
+def test_a_neighbour_leads_to_the_samples_that_have_both(panel):
+    panel.use("toggle", "Show", "beside")
+    rows = panel.all("table")[0]["rows"]
+
+    assert [row["cells"][2] for row in rows] == ["1"] * 4 + ["0"] * 4
+    panel.send(rows[1]["event"])
+    assert panel.grid.values("number") == [1]
+
+
+def test_it_outlives_its_samples_its_field_and_its_run(panel):
+    dataset = panel.dataset
+    dataset.delete_samples(dataset.first())
+    dataset.delete_sample_field("density_rarity")
+    assert drag(panel, "Density map", (0, 0.15)) == [1]
+
+    el.delete_run(dataset, "density")
+    panel.use("button", "Clear")
+    panel.use("button", "Compute density maps")
+    assert panel.effects["operator"]["params"]["label_field"] == "objects"
+    dataset.delete_sample_field("objects")
+    assert "there is none" in Panel(DensityPage, dataset).text
