@@ -74,8 +74,9 @@ class Preset:
 def _fast_architecture(image_shape: tuple[int, ...]) -> Architecture:
     return Architecture(
         image_shape,
-        # With square roots, losing part of a subject counts for more than its being brighter or darker.
-        exponent=0.5,
+        # Near a square root, losing part of a subject counts for more than its being brighter or darker.
+        # Much lower, and outlines crowd texture out of the first components.
+        exponent=0.55,
         patch=4,
         widths=(32, 64, 128),
         blocks=0,

@@ -29,7 +29,7 @@ OVERFITTED = 1.1  # As a share of the lowest held-out loss.
 class Training:
     """A trained model and how it got there.
 
-    Losses are mean squared errors of pixels in [0, 1] or, for the fast preset, of their square roots.
+    Losses are mean squared errors of pixels in [0, 1], raised to the architecture's exponent.
 
     Attributes:
         model: The autoencoder.

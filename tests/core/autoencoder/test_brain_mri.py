@@ -18,7 +18,7 @@ def test_components_follow_head_size_and_slice_position_and_gather_cut_off_slice
     slice_counts = Counter(path.parent for path in paths)
     position = [(int(path.stem.split("_")[-1]) - 1) / (slice_counts[path.parent] - 1) for path in paths]
     bright_area = [(np.asarray(Image.open(path)) > 30).mean() for path in paths]
-    labelled = np.loadtxt(Path(__file__).with_name("cut_off_slices.txt"), dtype=str)
+    labelled = Path(__file__).with_name("cut_off_slices.txt").read_text().splitlines()
     cut_off = np.isin([path.stem for path in paths], labelled)
     images = read_thumbnails([Source(str(path)) for path in paths], PRESETS["fast"].size).pixels
 

@@ -67,7 +67,7 @@ def test_losses_fall_from_the_mean_images(schedule, discs):
 
     result = train_autoencoder(images)
 
-    trained = np.sqrt(np.delete(images, result.held_out, axis=0) / 255)
+    trained = (np.delete(images, result.held_out, axis=0) / 255) ** 0.55
     assert result.training_loss[0] == pytest.approx(trained.var(axis=0).mean(), rel=1e-3)
     assert result.held_out_loss[-1] < result.held_out_loss[0] / 2
     assert (result.epochs[0], result.epochs[-1]) == (0, 50)
