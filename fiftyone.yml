@@ -15,15 +15,27 @@ operators:
   - compute_mean_images
   - compute_signals
   - find_edge_cases
+  - compare
+  - compute_exif
+  - compute_sensitivity
+  - compute_error_profile
+  - compute_position_bias
+  - compute_saliency
+  - compute_difficulty
   - make_previews
   - apply_run
   - delete_run
   - tag_for_removal
   - undo_removal
   - export_cleaned
+  - report
+  - map_components
   - cancel
 panels:
   - eigenlens_components
   - eigenlens_review
   - eigenlens_density
   - eigenlens_means
+  - eigenlens_compare
+  - eigenlens_metadata
+  - eigenlens_model

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..plugin.analyses.autoencoder import AutoencoderRun
-from ..plugin.analyses.components import ComponentRun
+from ..plugin.analyses.components import ComponentRun, affordable_components
 from ..plugin.core.errors import InputError
 from ..plugin.core.explanations import Explanation
 from ..plugin.figures.components import histogram_figure, sorted_curve_figure, whole_bins
@@ -136,7 +136,7 @@ class ComponentsPage(RunPage[ComponentRun]):
             "Components are the main ways in which your images differ, such as brightness, size or position.",
             "Click one to sort the grid by it. Faulty images gather at one end, where you can tag them.",
         ]
-        n_components = max(1, min(15, (len(self.unfocused_grid._base_view) - 1) // 2))
+        n_components = affordable_components(len(self.unfocused_grid._base_view))
         return self.welcome(
             "See what your images are made of", explanation, "Compute eigen-images", n_components=n_components
         )

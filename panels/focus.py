@@ -25,6 +25,7 @@ class Focus:
         reason: Offered as the reason for removing these rows. None if they are not a chosen few, such as
             a whole dataset in a new order, so that nobody tags it by accident.
         marks: What the panel that set it needs in order to mark it, such as a range on a histogram.
+        ordered: Whether to show `ids` in their order.
     """
 
     text: str
@@ -34,6 +35,7 @@ class Focus:
     descending: bool = False
     reason: str | None = None
     marks: dict[str, Any] = field(default_factory=dict)
+    ordered: bool = False
 
     def to_stages(self) -> dict[str, Any]:
         # The description travels as the query's comment, so it lasts exactly as long as the query does.
@@ -42,7 +44,7 @@ class Focus:
             MATCH: {"filter": self.conditions | {"$comment": SIGNATURE + json.dumps(described)}}
         }
         if self.ids is not None:
-            stages[SELECT] = {"sample_ids": self.ids, "ordered": False}
+            stages[SELECT] = {"sample_ids": self.ids, "ordered": self.ordered}
         if self.sort_by:
             stages[SORT] = {"field_or_expr": self.sort_by, "reverse": self.descending, "create_index": False}
         return stages

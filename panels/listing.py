@@ -37,5 +37,8 @@ PANELS = [
         ("Review", "fact_check"),
         ("Density", "grain"),
         ("Means", "filter_none"),
+        ("Compare", "compare"),
+        ("Metadata", "bar_chart"),
+        ("Model", "model_training"),
     ]
 ]

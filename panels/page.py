@@ -13,15 +13,14 @@ import fiftyone.operators as foo
 from bson import json_util
 from fiftyone.core.collections import SampleCollection
 
-from ..plugin.analyses.cleaning import tag_for_removal
-from ..plugin.analyses.impact import removal_impact
+from ..plugin.analyses.impact import Loss, removal_impact
 from ..plugin.core.errors import InputError
 from ..plugin.store import removals
 from ..plugin.store.targets import Target
 from ..plugin.store.views import grid_view
 from . import widgets as ui
 from .focus import Focus
-from .widgets import Widget, on
+from .widgets import Child, Widget, on
 
 IMPACT_ROWS = 8
 BACKGROUND = ThreadPoolExecutor(1, "eigenlens-panel")
@@ -120,8 +119,9 @@ class Page:
 
     @action
     def tag(self) -> None:
-        tag_for_removal(self._chosen(), self.state.pop("removal_reason", None))
-        self.reload_app()
+        # A second click on the button finds the dialog closed, and must not tag what the grid shows by then.
+        if (reason := self.state.pop("removal_reason", None)) is not None:
+            self.decide(removals.TAG, reason)
 
     @action
     def undo(self) -> None:
@@ -129,56 +129,70 @@ class Page:
             removals.undo(self.unfocused_grid, latest)
         self.reload_app()
 
+    def decide(self, tag: str, reason: str | None) -> None:
+        """Give the chosen rows the tag "remove" or "keep"."""
+        removals.add_tag(self._undecided(), tag, reason or None)
+        self.reload_app()
+
+    def decisions(self) -> list[Widget]:
+        """Offer more things to do with the chosen rows."""
+        return []
+
+    @property
+    def has_chosen(self) -> bool:
+        """Whether the user has picked some rows, by selecting them or through a panel."""
+        return bool(self.ctx.selected or (self.focus and self.focus.reason is not None))
+
     def _chosen(self) -> SampleCollection:
-        return self.unfocused_grid.select(self.ctx.selected) if self.ctx.selected else self.grid
+        if self.ctx.selected:
+            return self.unfocused_grid.select(self.ctx.selected)
+        return self.grid if self.has_chosen else self.grid.limit(0)
+
+    def _undecided(self) -> SampleCollection:
+        """Narrow the chosen rows: only selecting a row by hand overrules a decision to keep it."""
+        rows = removals.untagged(self._chosen())
+        return rows if self.ctx.selected else removals.untagged(rows, removals.KEEP)
 
     def _grid_bar(self) -> Widget | None:
         latest = removals.latest(self.dataset)
-        if not (self.focus or self.ctx.selected or latest):
+        parts: list[Child] = []
+        if self.ctx.selected:
+            parts.append(ui.text(f"{len(self.ctx.selected):,} selected"))
+        elif self.focus:
+            parts += [ui.text(f"Grid: {self.focus.text}"), ui.button("Clear", on(self.unfocus), "quiet")]
+        elif not latest:
             return None
-        shown = (
-            f"{len(self.ctx.selected):,} selected"
-            if self.ctx.selected
-            else self.focus and f"Grid: {self.focus.text}"
-        )
-        taggable = self.ctx.selected or (self.focus and self.focus.reason is not None)
-        return ui.footer(
-            ui.text(shown) if shown else None,
-            ui.button("Clear", on(self.unfocus), "quiet") if self.focus else None,
-            ui.spacer(),
-            latest
-            and ui.button(
-                f"Undo {'tagging' if latest.tag == removals.TAG else 'keeping'} {latest.tagged:,}",
-                on(self.undo),
-                key="u",
-            ),
-            ui.button("Tag for removal", on(self.ask_to_tag) if taggable else None, "primary", key="r"),
-        )
+        parts.append(ui.spacer())
+        if latest:
+            verb = "tagging" if latest.tag == removals.TAG else "keeping"
+            parts.append(ui.button(f"Undo {verb} {latest.tagged:,}", on(self.undo), key="u"))
+        ask = on(self.ask_to_tag) if self.has_chosen else None
+        return ui.footer(*parts, *self.decisions(), ui.button("Tag for removal", ask, "primary", key="r"))
 
     def _confirmation(self) -> Widget | None:
         if (reason := self.state.get("removal_reason")) is None:
             return None
-        chosen = self._chosen()
-        total, fresh = len(chosen), len(removals.untagged(chosen))
-        losses = removal_impact(chosen)
-        drained = ", ".join(loss.group for loss in losses[:IMPACT_ROWS] if loss.drains)
-        rows = [
-            ([loss.group, f"{loss.lost:,} of {loss.total:,}", f"{loss.lost / loss.total:.0%}"], None)
-            for loss in losses[:IMPACT_ROWS]
-        ]
-        what = noun(Target.of(chosen), fresh)
+        rows = self._undecided()
+        count = len(rows)
+        what, decided = noun(Target.of(rows), count), len(self._chosen()) - count
         return ui.dialog(
             f"Tag {what} for removal?",
             ui.column(
                 ui.text(f"They get the tag '{removals.TAG}'. Nothing is deleted, and you can undo it."),
-                total > fresh and ui.text(f"{total - fresh:,} more have the tag already.", "hint"),
-                bool(drained)
-                and ui.notice(
-                    f"This takes much of: {drained}. Odd is not the same as wrong.", severity="warning"
-                ),
-                bool(rows) and ui.table(["Class or split", "Loses", "Share"], rows),
+                decided > 0
+                and ui.text(f"{decided:,} more are tagged to be kept or removed already.", "hint"),
+                *_impact(removal_impact(rows)[:IMPACT_ROWS]),
                 ui.entry("Reason", reason, on(self.remember, name="removal_reason")),
             ),
-            confirm=ui.button(f"Tag {what}", on(self.tag) if fresh else None, "primary"),
+            confirm=ui.button(f"Tag {what}", on(self.tag) if count else None, "primary"),
             dismiss=on(self.remember, name="removal_reason"),
         )
+
+
+def _impact(losses: list[Loss]) -> list[Child]:
+    drained = ", ".join(loss.group for loss in losses if loss.drains)
+    warning = ui.notice(f"This takes much of: {drained}. Odd is not the same as wrong.", severity="warning")
+    rows = [
+        ([group, f"{lost:,} of {total:,}", f"{lost / total:.0%}"], None) for group, lost, total, _ in losses
+    ]
+    return [bool(drained) and warning, bool(rows) and ui.table(["Class or split", "Loses", "Share"], rows)]

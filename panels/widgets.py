@@ -137,6 +137,13 @@ def card(
     )
 
 
+def section(title: str, caption: str, event: Event, *children: Child, selected: bool = False) -> Widget:
+    """Frame some widgets under a title that can be clicked. A selected one scrolls into sight."""
+    return _widget(
+        "section", title=title, caption=caption, event=event, children=_present(children), selected=selected
+    )
+
+
 def gallery(cards: Sequence[Widget], width: int = 120) -> Widget:
     """Fill the pane's width with cards that are at least `width` pixels wide."""
     return _widget("gallery", children=list(cards), width=width)

@@ -1,12 +1,12 @@
 import atexit
 import os
-import tarfile
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from support.packs import find_pack
 from support.sandbox import Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -27,16 +27,6 @@ def pytest_collectstart(collector):
 def pack(tmp_path_factory):
     """Find a real dataset by name in EIGENLENS_TEST_DATA, as a folder or as NAME.tar.xz."""
 
-    @cache
-    def find(name):
-        if "EIGENLENS_TEST_DATA" not in os.environ:
-            pytest.skip("needs real data: set EIGENLENS_TEST_DATA to the folder of data packs")
-        packs = Path(os.environ["EIGENLENS_TEST_DATA"])
-        if (packs / name).is_dir():
-            return packs / name
-        unpacked = tmp_path_factory.mktemp("pack")
-        with tarfile.open(packs / f"{name}.tar.xz") as archive:
-            archive.extractall(unpacked, filter="data")
-        return unpacked / name
-
-    return find
+    if "EIGENLENS_TEST_DATA" not in os.environ:
+        pytest.skip("needs real data: set EIGENLENS_TEST_DATA to the folder of data packs")
+    return partial(find_pack, scratch=tmp_path_factory.mktemp("packs"))

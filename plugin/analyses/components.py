@@ -30,6 +30,11 @@ def default_key(features: str, method: str) -> str:
     return f"{features}_{method[0]}c"
 
 
+def affordable_components(n_images: int) -> int:
+    """Choose a number of components for a user who was not asked: the usual 15, or fewer for few images."""
+    return max(1, min(15, (n_images - 1) // 2))
+
+
 def component_fields(header: Header, meaning: str) -> list[Field]:
     """Declare a field for each component. `meaning` completes "Principal component 1 of ..."."""
     kind = {"pca": "Principal", "ica": "Independent"}[header.options["method"]]

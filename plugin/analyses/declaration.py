@@ -1,5 +1,6 @@
 """What makes a function's signature its one declaration: checks, forms and flags all derive from it."""
 
+import gc
 import inspect
 import reprlib
 from collections.abc import Callable, Iterator
@@ -72,9 +73,20 @@ def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
         for option in options_of(function):
             if option.name in call.arguments:
                 call.arguments[option.name] = check_option(option, call.arguments[option.name])
-        return function(*call.args, **call.kwargs)
+        with _quick_collections():
+            return function(*call.args, **call.kwargs)
 
     return checked
+
+
+@contextmanager
+def _quick_collections() -> Iterator[None]:
+    """Keep the garbage collector off older objects: each sweep through FiftyOne's takes a fifth of a second."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 @contextmanager

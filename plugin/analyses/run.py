@@ -139,10 +139,10 @@ class Run:
         """Whether it holds a model that can score new samples."""
         return type(self)._score is not Run._score
 
-    def unscored(self) -> SampleCollection:
+    def unscored(self, among: SampleCollection | None = None) -> SampleCollection:
         """View the samples, frames or patches that have no score and were not skipped, such as new ones."""
         target = self.header.target
-        rows = target.rows_of(image_slices(self.dataset))
+        rows = target.rows_of(image_slices(self.dataset) if among is None else among)
         return rows.match({target.row_path(name): None for name in self._present_names()}).exclude(
             list(self.skipped)
         )

@@ -1,68 +1,96 @@
 """Everything that suits a dataset, with the defaults: what `eigenlens open` and the demo compute."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import fiftyone as fo
+from fiftyone.core.collections import SampleCollection
 
-from ..core.errors import InputError, ResultWarning
+from ..core.errors import DownloadError, InputError, ResultWarning
 from ..core.progress import Report
-from ..store.items import check_images
+from ..store.items import check_images, fields_of_type
+from ..store.shapes import SHAPED
 from ..store.views import image_slices
 from .autoencoder import compute_autoencoder_components
+from .components import affordable_components
+from .density import compute_density_maps
+from .edge_cases import find_edge_cases
 from .eigenimages import compute_eigenimages
+from .means import compute_mean_images
+from .patches import compute_patch_components
 from .previews import make_previews, needs_previews
 from .run import Run
 from .saved import list_runs, load_run
+from .signals import compute_signals
 
-COMPONENTS = 15
 
-
-def survey(dataset: fo.Dataset, report: Report) -> list[str]:
+def survey(dataset: fo.Dataset, report: Report) -> Iterator[str]:
     """Compute each default run that the dataset lacks, and score new samples with those that it has.
 
-    Returns:
+    Yields:
         What was done, and what to know about it, as sentences. An analysis that refuses stops no other.
     """
-    messages = []
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ResultWarning)
-        try:
-            steps = list(_steps(dataset))
-        except InputError as refusal:
-            return [str(refusal)]
-        for key, compute in steps:
-            try:
-                messages += (
-                    _catch_up(dataset, key, report)
-                    if key in list_runs(dataset)
-                    else _tell(compute(progress=report))
-                )
-            except InputError as refusal:
-                messages.append(f"No run '{key}': {refusal}")
-    return list(dict.fromkeys(messages))
-
-
-def _steps(dataset: fo.Dataset) -> Iterator[tuple[str, Callable[..., Run]]]:
     images = image_slices(dataset)
-    check_images(images)
-    n_components = max(1, min(COMPONENTS, (len(images) - 1) // 2))
+    try:
+        check_images(images)
+    except InputError as refusal:
+        yield str(refusal)
+        return
+    said = set()
+    for key, compute in _steps(images):
+        with warnings.catch_warnings(action="ignore", category=ResultWarning):
+            try:
+                if key in list_runs(dataset):
+                    messages = [_catch_up(load_run(dataset, key), report)]
+                else:
+                    run = compute(images, progress=report)
+                    messages = [str(run), *run.notes]
+            except InputError as refusal:
+                messages = [f"No run '{key}': {refusal}"]
+        yield from (message for message in messages if message not in said)
+        said.update(messages)
+
+
+def _steps(images: SampleCollection) -> Iterator[tuple[str, Callable[..., Run]]]:
+    n_components = affordable_components(len(images))
     if needs_previews(images.values("filepath")):
-        yield "previews", partial(make_previews, images)
-    yield "pixel_pc", partial(compute_eigenimages, images, n_components=n_components)
-    yield "ae_pc", partial(compute_autoencoder_components, images, n_components=n_components)
+        yield "previews", make_previews
+    yield "pixel_pc", partial(compute_eigenimages, n_components=n_components)
+    yield "edge", _find_edge_cases_even_offline
+    yield "ae_pc", partial(compute_autoencoder_components, n_components=n_components)
+    yield "signal", compute_signals
+    yield "mean", compute_mean_images
+    yield "patch_pc", compute_patch_components
+    splits = (
+        "tags" if {"train", "val", "valid", "validation", "test"} & set(images.distinct("tags")) else None
+    )
+    for position, field in enumerate(fields_of_type(images, SHAPED)):
+        key = re.sub(r"\W", "_", f"density_{field}") if position else "density"
+        yield key, partial(compute_density_maps, label_field=field, group_by=splits, key=key)
 
 
-def _tell(run: Run) -> list[str]:
-    return [str(run), *run.notes]
+def _find_edge_cases_even_offline(images: SampleCollection, progress: Report) -> Run:
+    try:
+        return find_edge_cases(images, progress=progress)
+    except DownloadError:
+        run = find_edge_cases(images, features="autoencoder", progress=progress)
+        run.body.notes.append(
+            "The pretrained network could not be downloaded, so an autoencoder stood in for it."
+        )
+        return run
 
 
-def _catch_up(dataset: fo.Dataset, key: str, report: Report) -> list[str]:
-    run = load_run(dataset, key)
-    # A run on a subset was the user's choice, so its unscored samples are not new.
-    new = run.unscored().match({"created_at": {"$gt": run.created_at}})
+def _catch_up(run: Run, report: Report) -> str:
+    # A run on a subset was the user's choice, so only samples added since then count as new.
+    added = image_slices(run.dataset).match({"created_at": {"$gt": run.created_at}})
+    if not added or not run.can_apply:
+        return (
+            f"Reused the run '{run.key}'."
+            + " It lacks the new samples; compute it again to add them." * bool(added)
+        )
+    new = run.unscored(added)
     if count := len(new):
         run.apply(new, report)
-        return [f"Reused the run '{key}', and scored {count:,} new samples with it."]
-    return [f"Reused the run '{key}'."]
+    return f"Reused the run '{run.key}'" + f", and scored {count:,} new samples with it" * bool(count) + "."

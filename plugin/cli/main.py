@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from cyclopts import App, Parameter, validators
 
@@ -83,12 +83,10 @@ app.command(compute)
 for name, entry in ANALYSES.items():
     compute.command(f"{__package__}.derived:{name}", name=entry.command, help=entry.summary)
 
-app.command(
-    f"{__package__}.derived:export_cleaned",
-    name="export",
-    help=TOOLS["export_cleaned"].summary,
-    sort_key=4,
-)
+compute.command(f"{__package__}.derived:map_components", name="map", help=TOOLS["map_components"].summary)
+
+for command, name in {"export": "export_cleaned", "report": "report"}.items():
+    app.command(f"{__package__}.derived:{name}", name=command, help=TOOLS[name].summary, sort_key=4)
 
 
 @app.command(sort_key=5)
@@ -124,7 +122,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     def show_warning(message: Warning | str, category: type[Warning], *details: Any, **more: Any) -> None:
         if issubclass(category, ResultWarning):
-            _say(f"Note: {message}")
+            _say(f"Note: {message}", sys.stderr)
         else:
             show_other_warning(message, category, *details, **more)
 
@@ -160,13 +158,13 @@ def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | 
     for message in messages:
         print(message, flush=True)
     with reporting(None) as report:
-        messages = survey(dataset, report)
-    for message in messages:
-        print(message, flush=True)
+        for message in survey(dataset, report):
+            _say(message, sys.stdout)
     show(dataset, choose_port(port), browser=browser)
 
 
-def _say(message: str) -> None:
+def _say(message: str, stream: TextIO) -> None:
     from tqdm import tqdm
 
-    tqdm.write(message, file=sys.stderr)  # Above a progress bar, not through it.
+    tqdm.write(message, file=stream)  # Above a progress bar, not through it.
+    stream.flush()

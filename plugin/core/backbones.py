@@ -8,7 +8,7 @@ import numpy as np
 import timm
 import torch
 
-from .errors import InputError
+from .errors import DownloadError, InputError
 from .progress import Report, silent
 
 logger = logging.getLogger("eigenlens")
@@ -44,7 +44,7 @@ def load_timm(name: str, report: Report = silent, remedy: str = "", **options: A
         try:
             weights = huggingface_hub.hf_hub_download(repository, WEIGHTS)
         except Exception as error:  # Each layer between here and the hub has errors of its own.
-            raise InputError(
+            raise DownloadError(
                 f"{repository} could not be downloaded from huggingface.co ({type(error).__name__}). "
                 f"Check the connection. {remedy}".strip()
             ) from error

@@ -9,5 +9,9 @@ class TooFewError(InputError):
     """There are not enough samples for what was asked."""
 
 
+class DownloadError(InputError):
+    """A pretrained model is not on disk, and could not be fetched."""
+
+
 class ResultWarning(UserWarning):
     """A result stands, but there is something to know before trusting it."""

@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from .progress import Report, silent
 from .rows import Rows, batch_slices
-from .threads import map_in_threads
+from .threads import map_in_threads, single_threaded_blas
 
 Result = TypeVar("Result")
 
@@ -21,7 +20,7 @@ STAGE = "Finding components"
 DIRECT_DIMENSIONS = 512  # Up to here, one pass for the whole covariance beats several for a part of it.
 SPARE_DIRECTIONS = 9  # Directions tracked beyond those asked for, so that the last ones converge quickly too.
 WARM_UP_ROWS = 4000
-TOLERANCE = 1e-3  # Of an eigenvector's residual, relative to its eigenvalue.
+TOLERANCE = 2e-3  # Of an eigenvector's residual, relative to its eigenvalue.
 NEGLIGIBLE = 1e-6  # Of the largest eigenvalue: float32 products cannot tell anything smaller from zero.
 MOST_PASSES = 40
 
@@ -48,10 +47,11 @@ def map_centred(function: Callable[[np.ndarray], Result], rows: Rows, mean: np.n
         return function(centred)
 
     # One batch a core keeps all cores busy while reading and converting too, which BLAS's own threads do not.
-    with threadpool_limits(1, "blas"):
+    with single_threaded_blas():
         yield from map_in_threads(on_batch, batch_slices(rows))
 
 
+@single_threaded_blas()
 def fit_pca(rows: Rows, n_components: int, report: Report = silent) -> Spectrum:
     """Find the directions of greatest variance.
 
@@ -68,7 +68,7 @@ def fit_pca(rows: Rows, n_components: int, report: Report = silent) -> Spectrum:
         start = np.random.default_rng(0).standard_normal((len(mean), n_components + SPARE_DIRECTIONS))
         if len(rows) > 3 * WARM_UP_ROWS:
             few = rows[np.linspace(0, len(rows) - 1, WARM_UP_ROWS).astype(int)]
-            _, start = _krylov_eigenpairs(few, mean, start, n_components, 100 * TOLERANCE, silent)
+            _, start = _krylov_eigenpairs(few, mean, start, n_components, 10 * TOLERANCE, silent)
         variances, axes = _krylov_eigenpairs(rows, mean, start, n_components, TOLERANCE, report)
     real = np.flatnonzero(variances[:n_components] > NEGLIGIBLE * variances[0])
     return Spectrum(mean, axes.T[real], variances[real], total_variance)

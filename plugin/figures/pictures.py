@@ -9,7 +9,7 @@ from PIL import Image
 
 from ..core.images import ImageReader, IntensityScale, Source, shrink_to_fit
 
-THUMBNAIL_SIDE = 128
+THUMBNAIL_SIDE = 96
 
 
 def split_poles(component: np.ndarray) -> np.ndarray:
@@ -26,14 +26,14 @@ def split_poles(component: np.ndarray) -> np.ndarray:
     return np.stack([-levels, levels]).clip(min=0).round().astype(np.uint8)
 
 
-def data_uri(pixels: np.ndarray, longest_side: int = 2 * THUMBNAIL_SIDE) -> str:
+def data_uri(pixels: np.ndarray, longest_side: int = 256) -> str:
     """Encode uint8 pixels of shape (height, width, 1 or 3), shrunk if they are larger than `longest_side`."""
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     image.thumbnail((longest_side, longest_side))
     # Tiny pictures are shown enlarged, where JPEG's blocks would pass for structure.
     kind = "png" if max(image.size) <= 48 else "jpeg"
     encoded = io.BytesIO()
-    image.save(encoded, kind, quality=85)
+    image.save(encoded, kind, quality=80)
     return f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"
 
 

@@ -98,17 +98,20 @@ def list_items(samples: SampleCollection, patches_field: str | None = None) -> I
             )
         patches_field = samples.patches_field
     if patches_field is None:
-        rows = [
-            (id_, id_, Source(path)) for id_, path in zip(*samples.values(["_id", "filepath"]), strict=True)
-        ]
+        rows = samples._aggregate(post_pipeline=[{"$project": {"filepath": 1}}])
+        # Keyed by bytes, which hash far quicker than an ObjectId does.
+        unique = {row["_id"].binary: row for row in rows}.values()
+        ids = [row["_id"] for row in unique]
+        items = Items(Target.of(samples), ids, ids, [Source(row["filepath"]) for row in unique])
     else:
         check_label_field(samples, patches_field, CROPPABLE)
-        rows = list(_crops(samples, patches_field))
-    if not rows:
+        crops = dict(_crops(samples, patches_field))
+        ids, owner_ids = [id_ for id_, _ in crops], [owner_id for _, owner_id in crops]
+        items = Items(Target.of(samples, patches_field), ids, owner_ids, list(crops.values()))
+    if not items:
         missing = f"objects in '{patches_field}'" if patches_field else "samples"
         raise TooFewError(f"There are no {missing} to analyse. Loosen the view's filters, or choose another.")
-    ids, owner_ids, sources = zip(*{row[:2]: row for row in rows}.values(), strict=True)
-    return Items(Target.of(samples, patches_field), ids, owner_ids, sources)
+    return items
 
 
 def owner_id_field(samples: SampleCollection) -> str:
@@ -126,7 +129,7 @@ def box_around(label: dict[str, Any]) -> Box:
     return (*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
 
 
-def _crops(samples: SampleCollection, field: str) -> Iterator[tuple[ObjectId, ObjectId, Source]]:
+def _crops(samples: SampleCollection, field: str) -> Iterator[tuple[tuple[ObjectId, ObjectId], Source]]:
     root, is_list = samples._get_label_field_root(field)
     pipeline: list[dict[str, Any]] = [
         {"$project": {"owner": f"${owner_id_field(samples)}", "filepath": 1, "label": f"${root}"}},
@@ -138,4 +141,4 @@ def _crops(samples: SampleCollection, field: str) -> Iterator[tuple[ObjectId, Ob
         },
     ]
     for row in samples._aggregate(post_pipeline=pipeline):
-        yield row["label"]["_id"], row["owner"], Source(row["filepath"], box_around(row["label"]))
+        yield (row["label"]["_id"], row["owner"]), Source(row["filepath"], box_around(row["label"]))

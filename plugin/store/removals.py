@@ -64,9 +64,9 @@ class Removed(NamedTuple):
     time: datetime | None
 
 
-def untagged(rows: SampleCollection) -> SampleCollection:
-    """Narrow a view to the samples, frames or patches that are not tagged for removal."""
-    return rows.match({Target.of(rows).row_path("tags"): {"$ne": TAG}})
+def untagged(rows: SampleCollection, tag: str = TAG) -> SampleCollection:
+    """Narrow a view to the samples, frames or patches that lack a tag."""
+    return rows.match({Target.of(rows).row_path("tags"): {"$ne": tag}})
 
 
 def add_tag(rows: SampleCollection, tag: str, reason: str | None) -> Tagging:

@@ -28,13 +28,17 @@ class Example(NamedTuple):
 
 
 def find_examples(
-    dataset: fo.Dataset, path: str, condition: Any = ANY_NUMBER, descending: bool = False, count: int = 10
+    dataset: fo.Dataset,
+    path: str,
+    descending: bool = False,
+    count: int = 10,
+    where: dict[str, Any] | None = None,
 ) -> list[Example]:
-    """Find the items with the lowest or highest values at `path`, among those that meet `condition`."""
+    """Find the items with the lowest or highest values at `path`, among those whose fields meet `where`."""
     target, name = locate(dataset, path)
     stored_path = target.stored_path(name)
     order: list[dict[str, Any]] = [{"$sort": {stored_path: -1 if descending else 1}}, {"$limit": count}]
-    return _examples(dataset, target, name, [*matching(target, {name: condition}), *order])
+    return _examples(dataset, target, name, [*matching(target, {name: ANY_NUMBER} | (where or {})), *order])
 
 
 def spread_examples(dataset: fo.Dataset, path: str, count: int) -> list[Example]:

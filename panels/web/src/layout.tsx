@@ -75,6 +75,13 @@ export function dialog({ title, children: [body, confirm], dismiss }: Widgets["d
   const send = useSend();
   return (
     <Dialog
+      onKeyDown={({ key, target }) =>
+        key === "Enter" &&
+        (target as HTMLElement).tagName === "DIV" &&
+        confirm.kind === "button" &&
+        confirm.event &&
+        send(confirm.event)
+      }
       open
       fullWidth
       maxWidth="xs"

@@ -11,6 +11,11 @@ const POINTED_AT = {
 };
 const SMALL = { fontSize: 11, color: "text.secondary", lineHeight: 1.4 };
 
+function framed(selected: boolean) {
+  const borderColor = selected ? "primary.main" : "transparent";
+  return { minWidth: 0, borderRadius: 1, border: 2, borderColor, bgcolor: "background.level1" };
+}
+
 export function picture({ source, label, event, caption }: Widgets["picture"]) {
   const send = useSend();
   const frame = { display: "block", width: "100%", aspectRatio: "1", objectFit: "contain", bgcolor: "#000" };
@@ -48,18 +53,7 @@ export function strip({ children, slots }: Widgets["strip"]) {
 export function card({ title, children, event, selected, caption, bar, hint }: Widgets["card"]) {
   const send = useSend();
   return (
-    <Box
-      data-cy="eigenlens-card"
-      aria-current={selected}
-      sx={{
-        p: "3px",
-        minWidth: 0,
-        borderRadius: 1,
-        border: 2,
-        borderColor: selected ? "primary.main" : "transparent",
-        bgcolor: "background.level1",
-      }}
-    >
+    <Box data-cy="eigenlens-card" aria-current={selected} sx={{ ...framed(selected), p: "3px" }}>
       <Box sx={{ display: "flex", gap: "2px" }}>{drawAll(children)}</Box>
       <ButtonBase
         title={title}
@@ -79,6 +73,31 @@ export function card({ title, children, event, selected, caption, bar, hint }: W
           {hint}
         </Typography>
       )}
+    </Box>
+  );
+}
+
+export function section({ title, caption, event, selected, children }: Widgets["section"]) {
+  const send = useSend();
+  const frame = useRef<HTMLElement>();
+  useEffect(() => void (selected && frame.current?.scrollIntoView({ block: "nearest" })), [selected]);
+  return (
+    <Box
+      ref={frame}
+      data-cy="eigenlens-section"
+      aria-current={selected}
+      sx={{ ...framed(selected), p: 0.75, scrollMarginBlock: 60 }}
+    >
+      <ButtonBase
+        sx={{ width: "100%", justifyContent: "space-between", gap: 1, mb: 0.5, ...POINTED_AT }}
+        onClick={() => send(event)}
+      >
+        <Typography sx={{ fontSize: 14, fontWeight: 600, textAlign: "left", overflowWrap: "anywhere" }}>
+          {title}
+        </Typography>
+        <Typography sx={{ ...SMALL, fontSize: 12, flexShrink: 0 }}>{caption}</Typography>
+      </ButtonBase>
+      {drawAll(children)}
     </Box>
   );
 }

@@ -30,6 +30,7 @@ export type Widgets = {
     bar?: number;
     hint?: string;
   };
+  section: Parent & { title: string; caption: string; event: PageEvent; selected: boolean };
   gallery: Parent & { width: number };
   table: { columns: string[]; rows: { cells: string[]; event: PageEvent | null }[]; selected?: number };
   dialog: Parent & { title: string; dismiss: PageEvent };

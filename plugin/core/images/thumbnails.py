@@ -64,14 +64,14 @@ def read_thumbnails(
     while images := list(islice(thumbnails, max(1, BATCH_VALUES // (height * width)))):
         stored = channels or max(rows.shape[3], *(image.shape[2] for image in images))
         batch = np.array([with_channels(image, stored) for image in images])
-        has_colour = has_colour or (not channels and _has_colour(batch))
-        rows = _converted(rows, stored)
+        has_colour = has_colour or (not channels and shows_colour(batch))
+        rows = rows_with_channels(rows, stored)
         rows.append(batch)
-    rows = _converted(rows, channels or (3 if has_colour else 1))
+    rows = rows_with_channels(rows, channels or (3 if has_colour else 1))
     return Thumbnails(rows, reader.kept, reader.skipped, reader.scale, reader.notes)
 
 
-def _has_colour(batch: np.ndarray) -> bool:
+def shows_colour(batch: np.ndarray) -> bool:
     if batch.shape[3] == 1:
         return False
     red, green, blue = np.moveaxis(batch, 3, 0)
@@ -79,7 +79,7 @@ def _has_colour(batch: np.ndarray) -> bool:
     return bool(chroma.max() > _PEAK_CHROMA_NOISE or chroma.mean(axis=(1, 2)).max() > _MEAN_CHROMA_NOISE)
 
 
-def _converted(rows: RowFile, channels: int) -> RowFile:
+def rows_with_channels(rows: RowFile, channels: int) -> RowFile:
     if rows.shape[3] == channels:
         return rows
     converted = RowFile((*rows.shape[1:3], channels), np.uint8)

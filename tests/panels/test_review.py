@@ -1,0 +1,71 @@
+import pytest
+
+import eigenlens as el
+from eigenlens.panels.review import ReviewPage
+from support.datasets import spoiled_dataset
+from support.pages import Panel
+
+
+@pytest.fixture(scope="module")
+def reviewed(tmp_path_factory):
+    dataset = spoiled_dataset(tmp_path_factory.mktemp("spoiled"))
+    el.find_edge_cases(dataset)
+    return dataset
+
+
+@pytest.fixture
+def dataset(reviewed):
+    return reviewed.clone()
+
+
+def test_each_group_is_a_row_with_its_reason_and_count(dataset):
+    groups = el.load_run(dataset, "edge").groups
+    panel = Panel(ReviewPage, dataset)
+    rows = panel.all("section")[: len(groups)]
+    assert [(row["title"], row["caption"]) for row in rows] == [
+        (g.reason, f"{g.count} samples") for g in groups
+    ]
+    panel.send(rows[1]["event"])
+    assert set(panel.grid.values("edge_group")) == {2}
+    assert len(panel.grid) == groups[1].count
+
+
+def test_the_threshold_moves_both_ways(dataset):
+    candidates = [id_ for id_, _ in el.load_run(dataset, "edge").candidates(1)]
+    panel = Panel(ReviewPage, dataset)
+    panel.use("button", "Next")
+    for count in (2, 30):
+        panel.use("slider", "Take", count)
+        assert panel.grid.values("id") == candidates[:count]
+
+
+def test_decisions_advance_survive_a_rerun_and_can_be_undone(dataset):
+    first, second = (dataset.match({"edge_group": group}).values("id") for group in (1, 2))
+    panel = Panel(ReviewPage, dataset)
+    panel.use("button", "Next")
+    panel.use("button", "Tag for removal")
+    confirm = panel.find("button", f"Tag {len(first)} ")["event"]
+    panel.send(confirm)
+    panel.send(confirm)  # A double click.
+    panel.use("button", "Keep")
+    assert [dataset.match_tags(tag).values("id") for tag in ("remove", "keep")] == [first, second]
+
+    el.find_edge_cases(dataset)
+    panel.send(None)
+    captions = [row["caption"] for row in panel.all("section")]
+    assert captions[0].endswith(f"{len(first)} removed")
+    assert captions[1].endswith(f"{len(second)} kept")
+
+    panel.send(panel.all("section")[1]["event"])
+    panel.use("button", "Tag for removal")
+    assert "event" not in panel.find("button", "Tag 0 samples")
+
+    panel.use("button", "Undo keeping")
+    assert dataset.count_sample_tags() == {"remove": len(first)}
+
+
+def test_more_like_these_extends_a_selection(dataset):
+    noisy = dataset.match({"fault": "noisy"}).values("id")
+    panel = Panel(ReviewPage, dataset, selected=noisy[:2])
+    panel.use("button", "More like these")
+    assert set(panel.grid.values("id")[: len(noisy)]) == set(noisy)
