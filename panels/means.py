@@ -96,9 +96,10 @@ class MeansPage(RunPage[MeanRun]):
         total = len(rows)
         mean, count = self.run.mean_of(rows.take(AVERAGED_ROWS, seed=0) if total > AVERAGED_ROWS else rows)
         difference = mean - self.run.overall_mean
+        peak = max(peak_of(difference), _peaks(self.run)["difference"])
         pictures = {
             "Mean of the view": as_levels(mean),
-            "Less the overall mean": difference_picture(difference, peak_of(difference)),
+            "Less the overall mean": difference_picture(difference, peak),
         }
         drawn = f", drawn at random from {total:,}" if total > AVERAGED_ROWS else ""
         self._view_mean = ui.column(

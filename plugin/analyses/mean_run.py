@@ -49,7 +49,7 @@ def only_grouped(items: Items, groups: Groups) -> tuple[Items, Groups, dict[str,
     paths = " and ".join(f"'{split.attribute.path}'" for split in groups.grouping.splits)
     reason = f"It is in none of this run's groups of {paths}. Give it a value, or compute the means again."
     kept = np.flatnonzero(is_grouped)
-    skipped = {str(items.ids[at]): reason for at in np.flatnonzero(~is_grouped)}
+    skipped = {str(items.ids[at]): reason for at in np.flatnonzero(~is_grouped).tolist()}
     return items.take(kept), groups.take(kept), skipped
 
 

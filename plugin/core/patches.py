@@ -70,7 +70,7 @@ class PatchReader:
             self._order = np.argsort(turns, kind="stable")
             self._order[2 * shuffled :].sort()  # Twice as many, in case some cannot be read.
         self._too_small: dict[int, str] = {}
-        self.images = ImageReader([sources[position] for position in self._order], scale)
+        self.images = ImageReader([sources[position] for position in self._order.tolist()], scale)
 
     @property
     def kept(self) -> np.ndarray:

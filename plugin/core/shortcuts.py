@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import mannwhitneyu
+from threadpoolctl import threadpool_limits
 
 from .means import membership, shrink, shrink_rows
 from .progress import Report, silent
@@ -95,7 +96,8 @@ def check_shortcuts(
     cues = _cues(shrink_rows(pixels, chosen, SIDE))
     accuracy, scores = {}, []
     for done, (cue, features) in enumerate(cues.items()):
-        evidence = _held_out_evidence(features, inside, folds)
+        with threadpool_limits(1, "blas"):  # These matrices are too small to gain from threads.
+            evidence = _held_out_evidence(features, inside, folds)
         if inside.sum() == len(inside):
             right = inside[np.arange(len(inside)), evidence.argmax(axis=1)]
             accuracy[cue] = float(np.mean([right[is_in].mean() for is_in in inside.T]))
