@@ -18,7 +18,7 @@ from .page import action, noun
 from .run_page import RunPage
 from .widgets import Child, Widget, on
 
-CARDS_A_PAGE = 16
+CARDS_A_PAGE = 18
 NEIGHBOURS = 8
 LEAST_USUAL = 20
 MOST_IDS = 10_000
@@ -167,7 +167,7 @@ class DensityPage(RunPage[DensityRun]):
             hint = f"Flipping half of the images would move {_moved(coverage, flipped):.0%} of the map."
         images = int(atlas.count_images(atlas.members(class_))[class_])
         summary = (
-            f"{atlas.counts[class_]:,} in {noun(self._images, images)}. Where it lies, it is "
+            f"Count: {atlas.counts[class_]:,}, in {noun(self._images, images)}. Where it lies, it is "
             f"{atlas.concentrations[class_]:.1f}× as dense as an even spread."
         )
         return [
@@ -186,9 +186,7 @@ class DensityPage(RunPage[DensityRun]):
         run, names = self.run, self.run.groups
         if len(names) < 2:
             return []
-        layers, groups = run.atlas.layer_groups.T
-        sizes = np.bincount(run.atlas.object_layers) * (run.atlas.layer_classes == self.class_)
-        counts = np.bincount(groups, sizes[layers], len(names)).astype(int)
+        counts = run.atlas.count_by_group(self.class_, len(names))
         largest = np.argsort(-counts, kind="stable").tolist()
         pair = [
             names.index(self.state[slot]) if self.state.get(slot) in names else default
@@ -265,10 +263,8 @@ class DensityPage(RunPage[DensityRun]):
         ids, reason = self.run.image_ids(chosen[np.argsort(-self.run.atlas.rarities[chosen])]), text
         if len(ids) > MOST_IDS:
             text += f" (the least usual {MOST_IDS:,} of {len(ids):,})"
-        field = self.run.field_names[0]
-        sort_by = field if self.dataset.has_field(self._images.path(field)) else None
         marks |= {"run": self.run.key, "class": self.name}
-        self.show(self._images, Focus(text, {}, ids[:MOST_IDS], sort_by, True, reason, marks))
+        self.show(self._images, Focus(text, ids=ids[:MOST_IDS], reason=reason, marks=marks, ordered=True))
 
 
 def _moved(first: np.ndarray, second: np.ndarray) -> float:

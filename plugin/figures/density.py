@@ -63,7 +63,7 @@ def group_figures(first: np.ndarray, second: np.ndarray, marks: list[Region | No
     difference = maps[0] - maps[1]
     shared = {"colorscale": "Viridis", "zmin": 0, "zmax": float(np.max(maps)) or 1}
     reach = float(np.abs(difference).max()) or 1
-    scales = [shared, shared, {"colorscale": "RdBu_r", "zmin": -reach, "zmax": reach}]
+    scales: list[dict[str, Any]] = [shared, shared, {"colorscale": "RdBu_r", "zmin": -reach, "zmax": reach}]
     return [
         _heatmap(values, RELATIVE, marked, 230, **scale)
         for values, marked, scale in zip([*maps, difference], marks, scales, strict=True)

@@ -215,6 +215,26 @@ def test_in_coco_the_mouse_lies_low_and_the_kite_high(pack):
     assert lower_share(run.maps["kite"]) < 0.5
 
 
+def test_real_instance_masks_and_keypoints(pack):
+    folder = pack("coco-masks")
+    dataset = fo.Dataset.from_dir(
+        dataset_type=fo.types.COCODetectionDataset,
+        data_path=str(folder / "val2017"),
+        labels_path=str(folder / "annotations" / "person_keypoints_val2017.json"),
+        label_types=["segmentations", "keypoints"],
+        progress=False,
+    )
+    people = dataset.values("segmentations.detections", unwind=True)
+    points = np.concatenate([pose.points for pose in dataset.values("keypoints.keypoints", unwind=True)])
+
+    masks = el.compute_density_maps(dataset, "segmentations")
+    poses = el.compute_density_maps(dataset, "keypoints", size=1, key="pose")
+
+    expected = sum(mask_coverage(one.mask, one.bounding_box, (128, 128)) for one in people)
+    assert_same(masks.maps["person"], expected)
+    assert poses.maps["person"].item() == np.isfinite(points).all(axis=1).sum()
+
+
 def test_in_camvid_the_sky_is_above_and_the_road_below(pack):
     dataset = camvid(pack("camvid"), step=10)
     masks = np.array([Image.open(path) for path in dataset.values("ground_truth.mask_path")])

@@ -47,13 +47,16 @@ def test_a_drag_shows_the_samples_that_have_the_class_there(panel):
 def test_too_many_samples_are_cut_to_the_least_usual_and_said_to_be(panel, monkeypatch):
     monkeypatch.setattr(density, "MOST_IDS", 4)
 
-    assert len(drag(panel, "Density map", (0, 1))) == 4
+    drag(panel, "Density map", (0, 1))
+
+    rarities = [row[0] for row in panel.dataset.values("objects.detections.density_rarity")]
+    assert panel.grid.values("number") == sorted(range(10), key=lambda number: -rarities[number])[:4]
     assert "4 of 10" in panel.text
 
 
 def test_the_gallery_pages_searches_and_ranks(panel):
     panel.use("button", "Next")
-    assert len(panel.all("card")) == 5
+    assert len(panel.all("card")) == 3
     panel.use("entry", "Search", "<IMG")
     assert len(panel.all("card")) == 10
     panel.use("card", f"{HOSTILE[0]} 7")
@@ -64,12 +67,13 @@ def test_the_gallery_pages_searches_and_ranks(panel):
     panel.use("entry", "Search", "")
     panel.use("toggle", "Order", "concentration")
     ranked = list(el.load_run(panel.dataset, "density").concentrations)
-    assert [card["title"] for card in panel.all("card")] == ranked[:16]
+    assert [card["title"] for card in panel.all("card")] == ranked[:18]
 
 
 def test_groups_share_a_scale_and_flipping_is_previewed(panel):
     train, val = (panel.find("plot", f"Map of {name}")["data"][0] for name in ("train", "val"))
     assert train["zmax"] == val["zmax"]
+    assert dict(panel.find("select", "With")["options"]) == {"train": "train (6)", "val": "val (4)"}
 
     panel.use("card", f"{HOSTILE[0]} 1")
     panel.use("toggle", "Flipping", "across")

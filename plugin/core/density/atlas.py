@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import TooFewError
 from ..images.boxes import Region
-from ..threads import map_in_threads
+from ..threads import map_in_threads, single_threaded_blas
 from .footprints import Footprints, snap
 from .layers import Layers, LayerStack
 from .objects import Objects
@@ -107,8 +107,9 @@ class Atlas:
     def rarities(self) -> np.ndarray:
         """How unusual each object's place is for its class, in bits."""
         scores = np.empty(len(self.classes))
-        for members in np.split(self.classes.argsort(kind="stable"), self.counts.cumsum()[:-1]):
-            scores[members] = rarity(self.objects.centres[members], self.objects.variances[members])
+        with single_threaded_blas():
+            for members in np.split(self.classes.argsort(kind="stable"), self.counts.cumsum()[:-1]):
+                scores[members] = rarity(self.objects.centres[members], self.objects.variances[members])
         return scores
 
     @cached_property
@@ -133,7 +134,7 @@ class Atlas:
         if not self.only_boxes:
             return self.footprints.touching(region)
         bounds, edges = self.objects.bounds, np.array(region, np.float32)
-        return ((bounds[:, :2] < edges[2:]) & (bounds[:, 2:] > edges[:2])).all(axis=1)
+        return np.all((bounds[:, :2] < edges[2:]) & (bounds[:, 2:] > edges[:2]), axis=1)
 
     def with_class(self, class_: int) -> np.ndarray:
         """Tell for each object whether it is of another class, in an image that has this one."""
@@ -149,18 +150,23 @@ class Atlas:
         pairs = np.unique(self.images[chosen].astype(np.int64) * len(self.names) + self.classes[chosen])
         return np.bincount(pairs % len(self.names), minlength=len(self.names))
 
+    def count_by_group(self, class_: int, n_groups: int) -> np.ndarray:
+        """Count the objects of a class in each group."""
+        layers, groups = self.layer_groups.T
+        by_layer = np.bincount(self.object_layers) * (self.layer_classes == class_)
+        return np.bincount(groups, by_layer[layers], n_groups).astype(int)
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Give everything but the names."""
         return {name: np.asarray(value) for name, value in _flatten(self) if name != "names"}
 
     @classmethod
     def from_arrays(cls, names: list[str], arrays: Mapping[str, np.ndarray]) -> "Atlas":
-        parts = {
-            name: kind(*(arrays[f"{name}_{field.name}"] for field in fields(kind)))
-            for name, kind in _PARTS.items()
-        }
-        rest = {field.name: arrays[field.name] for field in fields(cls) if field.name in arrays}
-        return cls(names, **parts | rest | {"only_boxes": bool(arrays["only_boxes"])})
+        stored: dict[str, Any] = {field.name: arrays.get(field.name) for field in fields(cls)}
+        for name, kind in _PARTS.items():
+            stored[name] = kind(*(arrays[f"{name}_{field.name}"] for field in fields(kind)))
+        stored.update(names=names, only_boxes=bool(arrays["only_boxes"]))
+        return cls(**stored)
 
     def _layers_of(self, class_: int, group: int | None) -> np.ndarray:
         chosen = self.layer_classes == class_

@@ -3,6 +3,7 @@
 import numpy as np
 
 CELLS = 32
+OBJECTS_A_BATCH = 2048
 BLUR = 0.1
 """Of a lone object, as a share of the frame. It narrows with the class's size, as in Scott's rule."""
 
@@ -24,9 +25,22 @@ def rarity(centres: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """
     count = len(centres)
     spreads = variances.astype(float) + max(BLUR * count ** (-1 / 6), 0.5 / CELLS) ** 2
+    # A batch's blobs are made twice, to add them up and to judge them, so that memory stays bounded.
+    batches = [slice(start, start + OBJECTS_A_BATCH) for start in range(0, count, OBJECTS_A_BATCH)]
+    total = np.zeros((CELLS, CELLS))
+    for batch in batches:
+        across, down = _blobs(centres[batch], spreads[batch])
+        total += down.T @ across
+    overlaps = np.empty(count)
+    for batch in batches:
+        across, down = _blobs(centres[batch], spreads[batch])
+        with_itself = (down**2).sum(axis=1) * (across**2).sum(axis=1)
+        overlaps[batch] = (down @ total * across).sum(axis=1) - with_itself
+    return np.log2(count / (CELLS**2 * overlaps.clip(min=0) + 1))
+
+
+def _blobs(centres: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Give each object's Gaussian along x and along y, summing to 1. Shape (2, objects, CELLS)."""
     grid = (np.arange(CELLS) + 0.5) / CELLS
-    blobs = np.exp((grid - centres.T[..., None]) ** 2 / (-2 * spreads.T[..., None]))
-    across, down = blobs / blobs.sum(axis=2, keepdims=True)
-    overlap = ((down @ (down.T @ across)) * across).sum(axis=1)
-    with_itself = (down**2).sum(axis=1) * (across**2).sum(axis=1)
-    return np.log2(count / (CELLS**2 * (overlap - with_itself).clip(min=0) + 1))
+    blobs = np.exp((grid - centres.T[..., None]) ** 2 / (-2 * variances.T[..., None]))
+    return blobs / blobs.sum(axis=2, keepdims=True)

@@ -38,7 +38,7 @@ def from_values(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     edges[1] = rows
     edges[2] = np.append(starts[1:], mask.size) - rows * width
     edges[3] = rows + 1
-    edges /= np.float32([[width], [height], [width], [height]])
+    edges /= np.array([[width], [height], [width], [height]], np.float32)
     return edges.T, mask.ravel()[starts]
 
 
