@@ -115,3 +115,23 @@ def test_one_image_without_labels_is_its_own_mean(blob_paths):
 def test_bad_requests_are_refused_before_any_work(dataset, options, message):
     with pytest.raises(el.InputError, match=message):
         el.compute_mean_images(dataset, **options, progress=lambda *_: pytest.fail("Work began"))
+
+
+def test_a_patches_view_is_grouped_by_its_class_and_scores_the_source_labels(dataset):
+    run = el.compute_mean_images(dataset.to_patches("objects").limit(50))
+    assert run.counts == {"far": 25, "near": 25}
+    assert dataset.count("objects.detections.mean_cluster") == 50
+    assert run.apply(run.unscored()).count_unscored() == 0
+
+
+def test_a_grouped_dataset_is_averaged_by_slice(blob_paths):
+    dataset, pairs = fo.Dataset(), [fo.Group() for _ in range(3)]
+    sides = [pair.element(side) for pair in pairs for side in ("left", "right")]
+    dataset.add_samples(
+        [fo.Sample(str(path), group=side) for path, side in zip(blob_paths, sides, strict=False)]
+    )
+    assert el.compute_mean_images(dataset.select_group_slices(), "group.name").counts == {
+        "left": 3,
+        "right": 3,
+    }
+    assert el.compute_mean_images(dataset).counts == {"all": 3}
