@@ -166,6 +166,10 @@ class Run:
         """Draw the result."""
         raise InputError(f"A run of {self.header.analysis} has no figure.")
 
+    def figures(self) -> dict[str, go.Figure]:
+        """Draw everything that a report shows of it, by title. See `mark_blends` for those with pictures."""
+        return {} if type(self).figure is Run.figure else {"": self.figure()}
+
     def apply(self, samples: SampleCollection, progress: Progress = None) -> Self:
         """Score samples with the stored model, without refitting it.
 
