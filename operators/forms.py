@@ -1,7 +1,6 @@
 """An operator's form, derived from the signature and docstring of its function."""
 
 import inspect
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal, get_args, get_origin
 
@@ -11,7 +10,7 @@ from fiftyone.core.collections import SampleCollection
 from fiftyone.operators import types
 
 from ..plugin.analyses.catalog import Entry
-from ..plugin.analyses.declaration import Choices, Prominent, check_option, options_of
+from ..plugin.analyses.declaration import Choices, Prominent, check_option, marks_of, options_of
 from ..plugin.core.errors import InputError, TooFewError
 from ..plugin.core.progress import Report
 from ..plugin.store.views import grid_view
@@ -51,7 +50,7 @@ class Form:
             line.arg_name: line.description
             for line in docstring_parser.parse(self._function.__doc__ or "").params
         }
-        folded = [option for option in self._options if Prominent() not in _marks(option.annotation)]
+        folded = [option for option in self._options if Prominent() not in marks_of(option.annotation)]
         for option in self._options:
             if option not in folded:
                 self._add(inputs, option, help_texts[option.name])
@@ -71,7 +70,7 @@ class Form:
             "required": required,
             "default": None if required else option.default,
         }
-        marks = list(_marks(option.annotation))
+        marks = list(marks_of(option.annotation))
         literals = [value for mark in marks if get_origin(mark) is Literal for value in get_args(mark)]
         sources = [mark for mark in marks if isinstance(mark, Choices)]
         if literals:
@@ -123,14 +122,6 @@ class Form:
 def _chosen_samples(ctx: foo.ExecutionContext) -> SampleCollection:
     ctx._view = grid_view(ctx.dataset, ctx.request_params)
     return ctx.target_view()
-
-
-def _marks(annotation: Any) -> Iterator[Any]:
-    """Yield an annotation, and every type and marker within it."""
-    yield annotation
-    if get_origin(annotation) is not Literal:
-        for part in get_args(annotation):
-            yield from _marks(part)
 
 
 def _label(name: str) -> str:

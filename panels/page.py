@@ -98,7 +98,7 @@ class Page:
         return None
 
     def reload_app(self) -> None:
-        """Have the App fetch the schema and the grid again."""
+        """Have the App fetch the grid and its counts again."""
         self._effects["reload"] = True
 
     @action

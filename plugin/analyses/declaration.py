@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Literal, ParamSpec, TypeVar, get_args, get_origin
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -41,6 +41,14 @@ def options_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
     """List the parameters of a declared function that a form or command asks for."""
     _, *parameters = inspect.signature(function).parameters.values()
     return [parameter for parameter in parameters if parameter.name != "progress"]
+
+
+def marks_of(annotation: Any) -> Iterator[Any]:
+    """Yield an annotation, and every type and marker within it."""
+    yield annotation
+    if get_origin(annotation) is not Literal:
+        for part in get_args(annotation):
+            yield from marks_of(part)
 
 
 def check_option(option: inspect.Parameter, value: Any) -> Any:

@@ -72,7 +72,7 @@ def export_cleaned(
 
     with reporting(progress) as report:
         report("Exporting", 0.0)
-        folder.mkdir(parents=True, exist_ok=True)
+        existed = folder.exists()
         try:
             for split, part in (_splits(kept) if labels else {"": kept}).items():
                 place = {"export_dir": str(folder / split)}
@@ -83,7 +83,10 @@ def export_cleaned(
                 )
             n_removed = _write_list(folder / LIST_NAME, removals.list_removed(samples))
         except BaseException:
-            shutil.rmtree(folder)  # It was empty, and half an export must not pass for a whole one.
+            # It was empty, and half an export must not pass for a whole one.
+            shutil.rmtree(folder, ignore_errors=True)
+            if existed:
+                folder.mkdir(exist_ok=True)
             raise
     return f"Exported {len(paths):,} samples to {folder}. {LIST_NAME} lists the {n_removed:,} left out."
 

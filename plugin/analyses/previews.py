@@ -8,6 +8,7 @@ from fiftyone.core.collections import SampleCollection
 from PIL import Image
 
 from ..core.cache import cache_folder
+from ..core.cluster import on_cluster
 from ..core.errors import InputError
 from ..core.images import ImageReader, IntensityScale, Picture, browser_can_show, shrink_to_fit
 from ..core.progress import Report
@@ -75,7 +76,8 @@ def _write_previews(
         return path
 
     reader = ImageReader(converted.sources, scale)
-    written = list(reader.map(write, min_size=(LONGEST_SIDE, LONGEST_SIDE), report=report))
+    with on_cluster(None):  # The files belong on this machine.
+        written = list(reader.map(write, min_size=(LONGEST_SIDE, LONGEST_SIDE), report=report))
     for position, path in zip(reader.kept, written, strict=True):
         paths[hidden[position]] = str(path)
     skipped = reasons_by_id(items, {hidden[position]: reason for position, reason in reader.skipped.items()})

@@ -12,6 +12,7 @@ import fiftyone as fo
 import plotly.graph_objects as go
 from bson import ObjectId, json_util
 from fiftyone.core.collections import SampleCollection
+from fiftyone.core.utils import iter_batches
 
 from ..core.errors import InputError, ResultWarning
 from ..core.images import IntensityScale
@@ -22,7 +23,7 @@ from ..store.items import Items, list_items
 from ..store.locking import fresh_copy
 from ..store.records import Body, Header
 from ..store.scores import count_items
-from ..store.tables import Table
+from ..store.tables import IDS_AN_UPDATE, Table
 from ..store.targets import Target
 from ..store.views import image_slices
 from .declaration import Progress, reporting
@@ -150,12 +151,14 @@ class Run:
     def count_unscored(self) -> int:
         """Count what `unscored` would show, without building a view of patches or frames."""
         conditions: dict[str, Any] = dict.fromkeys(self._present_names())
-        conditions["_id"] = {"$exists": True, "$nin": [ObjectId(id_) for id_ in self.skipped]}
-        if not self.header.target.labels:
-            conditions |= (
-                {"filepath": {"$ne": None}} if self.header.target.frames else {"_media_type": "image"}
-            )
-        return count_items(self.dataset, self.header.target, conditions) if self._present_names() else 0
+        if not conditions:
+            return 0
+        target = self.header.target
+        if not target.labels:
+            conditions |= {"filepath": {"$ne": None}} if target.frames else {"_media_type": "image"}
+        among = [{"$exists": True}, *({"$in": ids} for ids in iter_batches(map(ObjectId, self.skipped), IDS_AN_UPDATE))]
+        every, *skipped = (count_items(self.dataset, target, conditions | {"_id": ids}) for ids in among)
+        return every - sum(skipped)
 
     def _present_names(self) -> list[str]:
         """Name the first of its fields on its items that has not been deleted, if there is one."""

@@ -5,9 +5,9 @@ import numpy as np
 import plotly.graph_objects as go
 from fiftyone.core.collections import SampleCollection
 
-from ..core.images import ImageReader, IntensityScale, Picture
+from ..core.images import ImageReader, IntensityScale
 from ..core.progress import Report
-from ..core.signals import SIGNALS, WORKING_SIDE, measure_signals
+from ..core.signals import SIGNALS, WORKING_SIDE, measure_picture
 from ..figures.signals import signals_figure
 from ..store import scores
 from ..store.fields import Field
@@ -77,14 +77,8 @@ def _measure(items: Items, names: list[str], scale: IntensityScale | None, repor
     types = {fo.FloatField: float, fo.IntField: np.int64, fo.StringField: object}
     row_type = np.dtype([(name, types[field.type]) for name, field in zip(names, FIELDS, strict=True)])
     reader = ImageReader(items.sources, scale)
-    rows = np.fromiter(reader.map(_row, min_size=(2 * WORKING_SIDE,) * 2, report=report), row_type)
+    rows = np.fromiter(reader.map(measure_picture, min_size=(2 * WORKING_SIDE,) * 2, report=report), row_type)
     skipped = reasons_by_id(items, reader.skipped)
     return Scoring(
         [Table.of(items.take(reader.kept), {name: rows[name] for name in names})], skipped, reader.scale
     )
-
-
-def _row(picture: Picture) -> tuple[float | str, ...]:
-    (height, width), file = picture.full_size, picture.file
-    facts = (height * width / 1e6, width / height, file.file_size, file.channels, file.bit_depth, file.format)
-    return (*measure_signals(picture.pixels).tolist(), *facts)

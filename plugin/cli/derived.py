@@ -7,7 +7,8 @@ from typing import Annotated, Any, get_type_hints
 from cyclopts import Parameter
 
 from ..analyses.catalog import ANALYSES, TOOLS
-from ..analyses.declaration import options_of
+from ..analyses.declaration import marks_of, options_of
+from ..core.cluster import on_cluster
 from ..core.errors import InputError
 from .database import ensure_mongod
 from .datasets import load_dataset
@@ -23,6 +24,14 @@ VIEW = inspect.Parameter(
     default=None,
     annotation=Annotated[str | None, Parameter(help="A saved view, to use only its samples.")],
 )
+SCHEDULER = inspect.Parameter(
+    "scheduler",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=None,
+    annotation=Annotated[
+        str | None, Parameter(help="The address of a Dask scheduler, to read the images on its workers.")
+    ],
+)
 
 
 def as_command(function: Callable[..., object]) -> Callable[..., None]:
@@ -31,21 +40,35 @@ def as_command(function: Callable[..., object]) -> Callable[..., None]:
     types = get_type_hints(function)
     options = [
         option.replace(
-            annotation=types[option.name],
+            annotation=_typeable(types[option.name]),
             # Whatever has a default becomes a flag, so that a stray word is not taken for one.
             kind=option.kind if option.default is option.empty else option.KEYWORD_ONLY,
         )
         for option in options_of(function)
     ]
-    parameters = [DATASET, *options, VIEW]
+    parameters = [DATASET, *options, VIEW, *[SCHEDULER] * (function.__name__ in ANALYSES)]
 
-    def command(dataset: str, *arguments: Any, view: str | None = None, **keywords: Any) -> None:
-        print(function(_samples(dataset, view), *arguments, **keywords))
+    def command(
+        dataset: str, *arguments: Any, view: str | None = None, scheduler: str | None = None, **keywords: Any
+    ) -> None:
+        with on_cluster(scheduler):
+            print(function(_samples(dataset, view), *arguments, **keywords))
 
     command.__doc__ = function.__doc__
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
+
+
+def _typeable(annotation: Any) -> Any:
+    """Narrow an option that takes a name or an object, such as a model, to the name."""
+    marks = list(marks_of(annotation))
+    takes_objects = Any in marks or any(
+        getattr(mark, "__module__", "").startswith("fiftyone") for mark in marks
+    )
+    if str in marks and takes_objects:
+        return str | None if type(None) in marks else str
+    return annotation
 
 
 def _samples(name: str, view: str | None) -> Any:

@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -84,15 +85,20 @@ class PatchReader:
 
     def read(self, report: Report = silent) -> Iterator[np.ndarray]:
         """Yield each image's patches, uint8 of shape (per_image, side, side, 1 or 3)."""
-        return (patches for patches in self.images.map(self._cut, report=report) if patches is not None)
+        side = self._side
+        for position, patches in self.images.map(partial(_cut, self._places, side), report=report):
+            if patches is None:
+                reason = (
+                    f"It is smaller than a patch of {side}×{side} pixels. Lower patch_size to include it."
+                )
+                self._too_small[position] = reason
+            else:
+                yield patches
 
-    def _cut(self, picture: Picture) -> np.ndarray | None:
-        if min(picture.pixels.shape[:2]) >= self._side:
-            return cut_patches(picture.pixels, self._places, self._side)
-        self._too_small[picture.position] = (
-            f"It is smaller than a patch of {self._side}×{self._side} pixels. Lower patch_size to include it."
-        )
-        return None
+
+def _cut(places: np.ndarray, side: int, picture: Picture) -> tuple[int, np.ndarray | None]:
+    fits = min(picture.pixels.shape[:2]) >= side
+    return picture.position, cut_patches(picture.pixels, places, side) if fits else None
 
 
 def hold_patches(images: Iterator[np.ndarray], count: int) -> tuple[Rows, Iterator[np.ndarray]] | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .images import resize
+from .images import Picture, resize
 
 WORKING_SIDE = 256
 """Larger images are measured with their shorter side at this size, so that resolutions compare."""
@@ -96,6 +96,13 @@ def measure_signals(pixels: np.ndarray) -> np.ndarray:
             np.count_nonzero(local_range <= FLAT_RANGE) / grey.size,
         ]
     )
+
+
+def measure_picture(picture: Picture) -> tuple[float | str, ...]:
+    """Give the signals, then the megapixels, aspect ratio, file size, channels, bit depth and format."""
+    (height, width), file = picture.full_size, picture.file
+    facts = (height * width / 1e6, width / height, file.file_size, file.channels, file.bit_depth, file.format)
+    return (*measure_signals(picture.pixels).tolist(), *facts)
 
 
 def measure_traits(pixels: np.ndarray) -> np.ndarray:

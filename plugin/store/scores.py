@@ -91,7 +91,10 @@ def sorted_values(dataset: fo.Dataset, path: str) -> np.ndarray:
 def matching(target: Target, conditions: dict[str, Any]) -> list[dict[str, Any]]:
     """Build the stages that give one row for each item whose fields meet `conditions`."""
     match = {"$match": {target.stored_path(name): condition for name, condition in conditions.items()}}
-    return [{"$unwind": f"${target.labels}"}, match] if target.is_list else [match]
+    if not target.is_list:
+        return [match]
+    holders = {"$match": {target.labels: {"$elemMatch": conditions}}}  # Spares unwinding all the others.
+    return [holders, {"$unwind": f"${target.labels}"}, match]
 
 
 def _examples(dataset: fo.Dataset, target: Target, name: str, stages: list[dict[str, Any]]) -> list[Example]:

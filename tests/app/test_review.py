@@ -15,6 +15,7 @@ def test_review_groups_by_mouse_and_keyboard(app, tmp_path):
     app.click(re.compile(re.escape(run.groups[0].reason)))
     app.expect_grid(first, ordered=False)
     app.tag_for_removal(len(first))
+    dataset.reload()
     assert dataset.match_tags("remove").values("id") == first.values("id")
     assert dataset.distinct("remove_reason") == [run.groups[0].reason]
 

@@ -1,10 +1,15 @@
+import os
+import subprocess
+import sys
 import threading
+import time
 from pathlib import Path
 
 import fiftyone as fo
 import fiftyone.operators as foo
 import pytest
 import yaml
+from fiftyone.operators.delegated import DelegatedOperationService
 from fiftyone.operators.executor import ExecutionContext
 
 import eigenlens as el
@@ -95,3 +100,28 @@ def test_a_job_stops_at_its_next_report_once_nobody_watches():
     watching.close()
     with pytest.raises(Cancelled):
         job.result()
+
+
+def test_a_real_worker_runs_a_delegated_operator_and_records_its_progress(dataset):
+    dataset.persistent = True
+    request = {"dataset_name": dataset.name, "params": {"n_components": 2, "size": 16}}
+    install_plugin()
+    service = DelegatedOperationService()
+    job = service.queue_operation(
+        "@eigenlens/eigenlens/compute_autoencoder_components", context={"request_params": request}
+    )
+
+    command = [sys.executable, "-c", "from fiftyone.core.cli import main; main()", "delegated", "launch"]
+    with subprocess.Popen(
+        command, env=os.environ | {"FIFTYONE_ALLOW_LEGACY_ORCHESTRATORS": "true"}
+    ) as worker:
+        stages = set()
+        while (job := service.get(job.id)).run_state not in ("completed", "failed") and worker.poll() is None:
+            stages.add(job.status and job.status.label)
+            time.sleep(0.1)
+        worker.terminate()
+
+    assert job.run_state == "completed"
+    assert any(stage and stage.startswith("Training") for stage in stages)
+    dataset.reload()
+    assert dataset.count("ae_pc_02") == 80

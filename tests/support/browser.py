@@ -42,6 +42,7 @@ class App:
         self.context.route(lambda url: urlparse(url).hostname != "127.0.0.1", lambda route: route.abort())
         self.context.add_init_script(f"window.IS_PLAYWRIGHT = true; localStorage['mui-mode'] = '{theme}'")
         self.page = self.context.new_page()
+        self.until(lambda: session._client._connected)  # A session that came too early tries again.
         self.errors = []
         self._first_pages = []
         self.page.on("pageerror", lambda error: self.errors.append(error.message))

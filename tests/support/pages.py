@@ -2,7 +2,7 @@
 
 import json
 
-from fiftyone.operators.executor import ExecutionContext
+from fiftyone.operators.executor import ExecutionContext, Executor
 
 from eigenlens.plugin.store.views import grid_view
 
@@ -22,7 +22,7 @@ class Panel:
             "page_state": self.state,
             "event": event and event | {"arguments": event["arguments"] | more},
         }
-        reply = self.page_type(ExecutionContext(self.request | {"params": params})).respond()
+        reply = self.page_type(ExecutionContext(self.request | {"params": params}, Executor())).respond()
         self.size = len(json.dumps(reply, allow_nan=False))
         reply = json.loads(json.dumps(reply))
         self.page, self.state, self.effects = reply["page"], reply["state"], reply["effects"]

@@ -70,7 +70,6 @@ export function useEffects(): (effects: Effects) => void {
   const setStages = useSetRecoilState(fos.extendedSelectionOverrideStage);
   const setGridSort = useSetRecoilState(fos.gridSortBy);
   const prompt = foo.usePromptOperatorInput();
-  const refresh = fos.useRefresh();
 
   // The App reads the dataset's media field only when it opens the dataset, and would miss new previews.
   const mediaField = useRecoilValue<{ gridMediaField?: string } | null>(fos.datasetAppConfig)?.gridMediaField;
@@ -93,7 +92,7 @@ export function useEffects(): (effects: Effects) => void {
       stagesForNextView = stages;
       setView(view);
     } else if (stages !== undefined) setStages(stages);
-    if (reload) refresh();
+    if (reload) foo.executeOperator("reload_samples"); // Reloading the dataset would clear the stages.
     if (operator?.ask) prompt(`${PLUGIN}/${operator.name}`, operator.params);
     else if (operator) runOperator(operator.name, operator.params);
   };

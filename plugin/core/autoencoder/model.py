@@ -8,6 +8,7 @@ from dataclasses import asdict
 import numpy as np
 import torch
 
+from ..cluster import map_batches
 from ..errors import InputError
 from ..progress import Report, silent
 from ..rows import RowFile, Rows
@@ -35,7 +36,6 @@ class Autoencoder:
     def code_size(self) -> int:
         return math.prod(self._network.architecture.code_shape)
 
-    @torch.inference_mode()
     def encode(self, images: Rows, report: Report = silent) -> tuple[Rows, np.ndarray]:
         """Encode images, each independently of the others.
 
@@ -54,15 +54,21 @@ class Autoencoder:
             )
         codes = RowFile((self.code_size,), np.float32)
         errors = np.empty(len(images), np.float32)
-        with computing_on(self._device), precision(self._device, self._dtype):
-            for batch in pass_slices(images, self._device):
-                report("Encoding images", batch.start / len(images))
-                pixels = to_tensor(images[batch], self._device)
-                code = self._network.encode(pixels**self._exponent)
-                errors[batch] = (self._draw(code) - pixels).square().mean((1, 2, 3)).cpu().numpy()
-                codes.append(code.flatten(1).float().cpu().numpy())
-        report("Encoding images", 1.0)
+        report("Encoding images", 0.0)
+        passes = (images[batch] for batch in pass_slices(images, self._device))
+        for pass_codes, pass_errors in map_batches(self._encode_pass, passes):
+            errors[len(codes) : len(codes) + len(pass_errors)] = pass_errors
+            codes.append(pass_codes)
+            report("Encoding images", len(codes) / len(images))
         return codes, errors
+
+    @torch.inference_mode()
+    def _encode_pass(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with computing_on(self._device), precision(self._device, self._dtype):
+            pixels = to_tensor(images, self._device)
+            code = self._network.encode(pixels**self._exponent)
+            errors = (self._draw(code) - pixels).square().mean((1, 2, 3))
+        return code.flatten(1).float().cpu().numpy(), errors.cpu().numpy()
 
     @torch.inference_mode()
     def decode(self, codes: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
-"""Streams a dataset's images through a function, on threads."""
+"""Streams a dataset's images through a function, on threads or on a cluster."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..cluster import has_cluster, map_batches
 from ..progress import Report, silent
 from .boxes import Box, Region, clip_box
 from .chunks import map_in_chunks
@@ -21,6 +23,7 @@ from .survey import survey_range
 Result = TypeVar("Result")
 
 _STAGE = "Reading images"
+_SOURCES_A_TASK = 128
 
 
 class Source(NamedTuple):
@@ -59,6 +62,14 @@ class _Chunk(Generic[Result]):
     @property
     def nbytes(self) -> int:
         return len(self.results) * _array_bytes(self.results[-1]) if self.results else 0
+
+
+class _Part(NamedTuple):
+    """All that a worker needs to read some consecutive sources."""
+
+    start: int
+    sources: Sequence[Source]
+    scale: IntensityScale | None
 
 
 class _NeedsScale(Exception):
@@ -100,20 +111,40 @@ class ImageReader:
 
         Args:
             measure: Runs on several threads, and must not write to the pixels. What it raises ends the work.
+                On a cluster it runs in other processes, so only what it returns counts.
             min_size: A height and width. If given, a picture may be decoded smaller, but not below this by
                 more than the pixel that a crop's edges round off.
             report: Hears the progress, on the calling thread.
         """
         self.skipped, self._tally = {}, Tally()
         report(_STAGE, 0)
-        read_chunk = partial(self._read_chunk, measure, min_size)
-        for chunk in map_in_chunks(read_chunk, range(len(self.sources)), self._end_of_file):
+        positions = range(len(self.sources))
+        if has_cluster():
+            chunks = self._read_on_cluster(partial(_read_part, measure, min_size), positions)
+        else:
+            chunks = map_in_chunks(partial(self._read_chunk, measure, min_size), positions, self._end_of_file)
+        for chunk in chunks:
             self.skipped.update(chunk.skipped)
             self._tally.add(chunk.tally)
             yield from chunk.results
             report(_STAGE, chunk.rest.start / len(self.sources))
             if chunk.needs_scale:
                 self._complete_scale(chunk.needs_scale, report)
+
+    def _read_on_cluster(
+        self, read: Callable[[_Part], _Chunk[Result]], positions: range
+    ) -> Iterator[_Chunk[Result]]:
+        def cut() -> Iterator[_Part]:
+            start = positions.start
+            while start < positions.stop:
+                stop = self._end_of_file(min(start + _SOURCES_A_TASK, positions.stop) - 1)
+                yield _Part(start, self.sources[start:stop], self.scale)
+                start = stop
+
+        for chunk in map_batches(read, cut()):
+            yield chunk
+            if chunk.rest:  # It stopped for want of a scale, which has been found by now.
+                yield from self._read_on_cluster(read, chunk.rest)
 
     def _end_of_file(self, position: int) -> int:
         """Find the next position that has another path."""
@@ -201,6 +232,19 @@ class ImageReader:
             raise _NeedsScale(image.deep_type)
         tally.count_file(image.facts)
         return turn_upright(to_levels(raster, value_range), image.orientation), image.facts
+
+
+def _read_part(
+    measure: Callable[[Picture], Result], min_size: tuple[int, int] | None, part: _Part
+) -> _Chunk[Result]:
+    def measure_in_place(picture: Picture) -> Result:
+        return measure(picture._replace(position=part.start + picture.position))
+
+    reader = ImageReader(part.sources, part.scale)
+    chunk = reader._read_chunk(measure_in_place, min_size, range(len(part.sources)), math.inf)
+    chunk.skipped = {part.start + position: reason for position, reason in chunk.skipped.items()}
+    chunk.rest = range(part.start + chunk.rest.start, part.start + chunk.rest.stop)
+    return chunk
 
 
 def _array_bytes(result: object) -> int:
