@@ -1,0 +1,57 @@
+"""A comparison from the call to saved fields, and how often its tests raise a false alarm on real images."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import fiftyone as fo
+import numpy as np
+
+import eigenlens as el
+from eigenlens.plugin.core.comparison import Aspect, Resampling, class_aspects, find_differences, read_looks
+from eigenlens.plugin.core.images import ImageReader, Source
+
+from ._harness import dataset_of, images_in, measure, pack
+
+HALVINGS = 100
+HALVED_IMAGES = 5000
+
+
+def folders_of(paths: list[Path]) -> np.ndarray:
+    """Number the folder of each file."""
+    return np.unique([path.parent.name for path in paths], return_inverse=True)[1]
+
+
+def read_aspects(paths: list[Path], classes: np.ndarray | None = None) -> list[Aspect]:
+    """Decode once what `compare` would for every halving."""
+    looks = read_looks(ImageReader([Source(str(path)) for path in paths]), (40, 40))
+    members = {} if classes is None else {str(name): np.flatnonzero(classes == name) for name in set(classes)}
+    return [*looks.aspects(), *class_aspects(members), *looks.class_means(members)]
+
+
+def false_alarms(aspects: list[Aspect], halved: np.ndarray, units: np.ndarray | None) -> int:
+    """Count the random halvings of the groups in `halved` that give any significant finding."""
+    rng, count = np.random.default_rng(0), halved.max() + 1
+    sides = (rng.permutation(count)[halved] < count // 2 for _ in range(HALVINGS))
+    return sum(
+        any(found.significant for found in find_differences(aspects, Resampling(in_b, units, seed)))
+        for seed, in_b in enumerate(sides)
+    )
+
+
+def run() -> Iterator[str]:
+    """Time CIFAR-10's halves, then halve it and the brain scans at random."""
+    paths = images_in(pack("cifar10"))
+    dataset = dataset_of(paths)
+    dataset.set_values("ground_truth", [fo.Classification(label=path.parent.name) for path in paths])
+    dataset.set_values("half", (np.random.default_rng(0).permutation(len(paths)) % 2).tolist())
+    compare, halves = el.compare, [dataset.match({"half": half}) for half in (0, 1)]
+    yield f"25,000 with 25,000 images of 32 px in 10 classes: {measure(lambda: compare(*halves))}"
+
+    paths = paths[:: len(paths) // HALVED_IMAGES]
+    alarms = false_alarms(read_aspects(paths, folders_of(paths)), np.arange(len(paths)), None)
+    yield f"{HALVINGS} halvings of {len(paths):,} CIFAR-10 images: {alarms} with a significant finding"
+
+    paths = images_in(pack("brain-mri") / "images")
+    aspects, patients = read_aspects(paths), folders_of(paths)
+    with_unit, without = (false_alarms(aspects, patients, units) for units in (patients, None))
+    yield f"{HALVINGS} halvings of 110 patients' brain scans: {with_unit} with the unit, {without} without"

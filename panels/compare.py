@@ -1,0 +1,280 @@
+"""The Compare panel: a ranked list of findings, each of which opens to its figure and its samples."""
+
+from functools import lru_cache
+from typing import Any
+
+from ..plugin.analyses.comparison_run import ComparisonRun, Finding, Letter
+from ..plugin.figures.pictures import data_uri, split_poles
+from ..plugin.store import scores
+from ..plugin.store.items import check_images
+from . import widgets as ui
+from .focus import Focus
+from .page import action, noun
+from .run_page import RunPage
+from .widgets import Child, Widget, on
+
+TABS = {"findings": "Findings", "samples": "Samples", "eigenimages": "Eigen-images"}
+ENDS = {"unlike": "Least like", "like": "Most like"}
+SHARED = {"image": "images", "unit": "units"}
+LETTERS: tuple[Letter, Letter] = ("b", "a")
+FINDINGS_A_SHEET = 8
+SLOTS = 10
+PREVIEWS = 5
+
+
+@lru_cache(maxsize=256)
+def _examples(run: ComparisonRun, ids: tuple[str, ...], n_samples: int) -> list[scores.Example]:
+    return scores.examples_by_id(run.dataset, run.header.target, ids)
+
+
+@lru_cache(maxsize=32)
+def _end(run: ComparisonRun, side: str, end: str, n_samples: int) -> list[scores.Example]:
+    return scores.find_examples(run.dataset, run.fields[0], end == "like", SLOTS, {run.field_names[1]: side})
+
+
+class ComparePage(RunPage[ComparisonRun]):
+    """State: the `run`, `tab` and `sheet`, the open `finding`, and whether to list `doubtful` ones."""
+
+    panel = "eigenlens_compare"
+
+    @property
+    def numbered(self) -> dict[int, Finding]:
+        """Every finding by its number, with those that are folded under another."""
+        return {found.number: found for lead in self.run.findings for found in (lead, *lead.related)}
+
+    @property
+    def n_samples(self) -> int:
+        """Keys the caches, so that deleted samples leave the strips."""
+        return self.dataset._sample_collection.estimated_document_count()
+
+    def name_of(self, side: Letter) -> str:
+        return self.run.names["ab".index(side)]
+
+    @action
+    def choose(self, number: int, side: Letter | None = None, last: str | None = None) -> None:
+        """Show the samples behind a finding: all that it keeps, or those up to the id `last`."""
+        run, finding = self.run, self.numbered.get(number)
+        self.state["finding"] = number
+        sides = [
+            letter for letter in LETTERS if finding and side in (None, letter) and self._ids(finding, letter)
+        ]
+        if not (finding and sides):
+            return
+        ids = self._ids(finding, sides[0])
+        ids = ids[: ids.index(last) + 1] if last in ids else ids
+        text = f"{noun(run.header.target, len(ids))} of {self.name_of(sides[0])}, by {finding.name}"
+        self.show(
+            run.header.target, Focus(text, ids=ids, ordered=True, reason=finding.name if last else None)
+        )
+
+    @action
+    def sort(self, side: Letter, end: str, limit: float | None = None) -> None:
+        """Order a side by its likeness to the other: all of it, or as far as `limit`."""
+        target, name = self.run.header.target, self.name_of(side)
+        likeness, side_path, _ = map(target.row_path, self.run.field_names)
+        bound: dict[str, Any] = {} if limit is None else {"$gte" if end == "like" else "$lte": limit}
+        order = f"{ENDS[end].lower()} {self.name_of('a' if side == 'b' else 'b')}"
+        focus = Focus(
+            f"{name}, {order} first" if limit is None else f"{name}, {order}, as far as {limit:.2f}",
+            {side_path: {"$eq": name}, likeness: scores.ANY_NUMBER | bound},
+            sort_by=likeness,
+            descending=end == "like",
+            reason=None if limit is None else order,
+        )
+        self.show(target, focus)
+
+    @action
+    def show_shared(self, what: str, side: Letter) -> None:
+        target, name = self.run.header.target, self.name_of(side)
+        _, side_path, shared = map(target.row_path, self.run.field_names)
+        conditions = {shared: {"$in": list(SHARED)} if what == "unit" else what}
+        # A sample that is in both views is marked with the smaller side only.
+        conditions |= {side_path: {"$eq": name}} if what == "unit" else {}
+        text = f"{SHARED[what]} on both sides" + f", in {name}" * (what == "unit")
+        self.show(target, Focus(text, conditions, reason=f"{what} on both sides"))
+
+    def draw_welcome(self) -> Widget:
+        check_images(self.unfocused_grid)
+        explanation = [
+            "Does the validation set, a new batch or a second hospital differ from the rest? Choose a tag, a "
+            "field's value, a saved view or another dataset.",
+            "You get a ranked list of the differences in looks, classes, sizes and places. Click one to see "
+            "the images behind it.",
+        ]
+        return self.welcome("Compare two subsets", explanation, "Compare two subsets", ask=True)
+
+    def draw_run(self) -> Widget:
+        run, tab = self.run, self.state.get("tab", "findings")
+        unit = run.options["unit"]
+        sizes = [
+            f"{side.name}: {noun(run.header.target, side.size)}" + f", {side.units:,} by {unit}" * bool(unit)
+            for side in reversed(run.sides)
+        ]
+        draw = {"findings": self._findings, "samples": self._samples, "eigenimages": self._eigenimages}[tab]
+        return ui.column(
+            ui.text(run.verdict, "title"),
+            ui.text(f"{sizes[0]} (orange). {sizes[1]} (blue).", "hint"),
+            ui.row(ui.toggle("Show", tab, TABS, on(self.remember, name="tab")), *self._leaks()),
+            *draw(),
+        )
+
+    def _ids(self, finding: Finding, side: Letter) -> list[str]:
+        return self.run.example_ids(finding, side) if self.run.holds(side) else []
+
+    def _leaks(self) -> list[Child]:
+        run = self.run
+        side = next(letter for letter in LETTERS if run.holds(letter))
+        return [
+            ui.button(
+                f"Show {SHARED[what]} on both sides", on(self.show_shared, what=what, side=side), "quiet"
+            )
+            for what, any_ in (("image", run.shared_images), ("unit", run.shared_units))
+            if any_ and run.present_paths == run.fields
+        ]
+
+    def _findings(self) -> list[Child]:
+        findings, with_doubtful = self.run.findings, self.state.get("doubtful", False)
+        firm = [found for found in findings if found.significant or found.p_value is None]
+        listed = findings if with_doubtful else firm
+        last = max(len(listed) - 1, 0) // FINDINGS_A_SHEET
+        sheet = min(self.state.get("sheet", 0), last)
+        earlier, later = (on(self.remember, name="sheet", value=sheet + step) for step in (-1, 1))
+        verb = "Hide" if with_doubtful else "List"
+        others = f"{verb} the {len(findings) - len(firm)} that chance could explain"
+        return [
+            *map(self._section, listed[sheet * FINDINGS_A_SHEET :][:FINDINGS_A_SHEET]),
+            not firm and ui.text("Nothing differs more than it would between random parts of these samples."),
+            ui.row(
+                last > 0 and ui.button("Previous", earlier if sheet else None, "quiet"),
+                last > 0 and ui.text(f"{sheet + 1} of {last + 1}", "hint"),
+                last > 0 and ui.button("Next", later if sheet < last else None, "quiet"),
+                len(firm) < len(findings)
+                and ui.button(others, on(self.remember, name="doubtful", value=not with_doubtful), "quiet"),
+            ),
+            ui.text(
+                "An effect is in standard deviations: 0.2 is small, and 0.8 large. P-values are corrected for "
+                "the number of tests.",
+                "hint",
+            ),
+        ]
+
+    def _section(self, lead: Finding) -> Widget:
+        family = {found.number: found for found in (lead, *lead.related)}
+        opened = family.get(self.state.get("finding", -1))
+        if opened:
+            content = self._details(opened, lead)
+        else:
+            side = next((letter for letter in LETTERS if self._ids(lead, letter)), "b")
+            content = [
+                ui.strip([*self._pictures(lead), *self._thumbnails(lead, side, PREVIEWS, False)], SLOTS)
+            ]
+        caption = lead.evidence + ("" if lead.significant or lead.p_value is None else ", not significant")
+        return ui.section(
+            lead.text, caption, on(self.choose, number=lead.number), *content, selected=bool(opened)
+        )
+
+    def _details(self, finding: Finding, lead: Finding) -> list[Child]:
+        figures = self.run.finding_figures(finding)
+        plots = [
+            ui.column(len(figures) > 1 and ui.text(title, "hint"), ui.plot(title, figure))
+            for title, figure in figures.items()
+        ]
+        parts: list[Child] = [
+            finding is not lead and ui.text(finding.text, "heading"),
+            finding.kind in ("mean", "component") and ui.strip(self._pictures(finding), 5),
+            bool(plots) and ui.beside(*plots),
+        ]
+        for side in LETTERS:
+            if pictures := self._thumbnails(finding, side, SLOTS, True):
+                show = ui.button(
+                    "Show in the grid", on(self.choose, number=finding.number, side=side), "quiet"
+                )
+                parts += [
+                    ui.row(ui.text(f"In {self.name_of(side)}", "heading"), show),
+                    ui.strip(pictures, SLOTS),
+                ]
+        parts += [ui.text("Click an image to take it and all before it.", "hint"), *self._elsewhere()]
+        if lead.related:
+            rows = [
+                ([found.name, found.evidence], on(self.choose, number=found.number)) for found in lead.related
+            ]
+            chosen = lead.related.index(finding) if finding is not lead else None
+            parts.append(ui.table(["This also accounts for", "Evidence"], rows, chosen))
+        return parts
+
+    def _pictures(self, finding: Finding) -> list[Widget]:
+        choose = on(self.choose, number=finding.number)
+        return [
+            ui.picture(source, f"{finding.name}: {caption}", choose, caption)
+            for caption, source in self.run.pictures(finding).items()
+        ]
+
+    def _thumbnails(self, finding: Finding, side: Letter, count: int, takes: bool) -> list[Widget]:
+        ids = tuple(self._ids(finding, side)[:count])
+        examples = _examples(self.run, ids, self.n_samples) if ids else []
+        sources = self.thumbnails([example.source for example in examples])
+        return [
+            ui.picture(
+                source,
+                example.source.path,
+                on(self.choose, number=finding.number, side=side, last=example.id if takes else None),
+                None if takes else self.name_of(side),
+            )
+            for example, source in zip(examples, sources, strict=True)
+        ]
+
+    def _elsewhere(self) -> list[Child]:
+        return [
+            ui.text(
+                f"For the images of {side.name}, open this panel in the dataset '{side.dataset}'.", "hint"
+            )
+            for letter, side in zip(reversed(LETTERS), self.run.sides, strict=True)
+            if not self.run.holds(letter)
+        ]
+
+    def _samples(self) -> list[Child]:
+        run = self.run
+        if run.present_paths != run.fields:
+            deleted = "A field of this run has been deleted. Compute it again, or delete it."
+            return [ui.notice(deleted, severity="warning")]
+        parts: list[Child] = [
+            ui.text(f"A classifier tells the sides apart with an AUC of {run.auc:.2f}, where 0.5 is chance.")
+        ]
+        for side, other in (LETTERS, LETTERS[::-1]):
+            for end, label in ENDS.items() if run.holds(side) else []:
+                examples = _end(run, self.name_of(side), end, self.n_samples)
+                sources = self.thumbnails([example.source for example in examples])
+                pictures = [
+                    ui.picture(
+                        source,
+                        it.source.path,
+                        on(self.sort, side=side, end=end, limit=it.value),
+                        f"{it.value:.2f}",
+                    )
+                    for it, source in zip(examples, sources, strict=True)
+                ]
+                heading = ui.text(
+                    f"In {self.name_of(side)}, {label.lower()} {self.name_of(other)}", "heading"
+                )
+                sort = ui.button("Sort the grid", on(self.sort, side=side, end=end), "quiet")
+                parts += [ui.row(heading, sort), ui.strip(pictures, SLOTS)]
+        hint = (
+            "Click an image to take it and all before it. The number is how typical of the other side it is."
+        )
+        return [*parts, ui.text(hint, "hint"), *self._elsewhere()]
+
+    def _eigenimages(self) -> list[Child]:
+        columns = []
+        for side in LETTERS:
+            name, strips = self.name_of(side), []
+            for number, (axis, ratio) in enumerate(zip(*self.run.eigenimages(side), strict=True), 1):
+                event = on(self.sort, side=side, end="unlike") if self.run.holds(side) else None
+                low, high = map(data_uri, split_poles(axis))
+                strips += [
+                    ui.picture(low, f"Low end of PC {number} of {name}", event, f"PC {number}"),
+                    ui.picture(high, f"High end of PC {number} of {name}", event, f"{ratio:.1%}"),
+                ]
+            rows = [ui.strip(strips[start : start + 4], 4) for start in range(0, len(strips), 4)]
+            columns.append(ui.column(ui.text(name, "heading"), *rows or [ui.text("It has no components.")]))
+        hint = "Each side's own components: the low and the high end of each, and its share of the variance."
+        return [ui.beside(*columns), ui.text(hint, "hint")]

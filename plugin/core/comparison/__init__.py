@@ -1,0 +1,29 @@
+"""How two sets of images differ (Alsallakh et al., sections 2.4 and 3).
+
+Whatever can be compared becomes an `Aspect`: a few numbers for each image or object. One effect size and one
+permutation test then serve them all, on plain arrays.
+"""
+
+from .aspects import Aspect
+from .gaps import Gap
+from .labels import class_aspects, shape_aspects
+from .likeness import likeness
+from .looks import Looks, read_looks
+from .ranking import Difference, find_differences
+from .resampling import LEVEL, Resampling
+from .wording import describe
+
+__all__ = [
+    "LEVEL",
+    "Aspect",
+    "Difference",
+    "Gap",
+    "Looks",
+    "Resampling",
+    "class_aspects",
+    "describe",
+    "find_differences",
+    "likeness",
+    "read_looks",
+    "shape_aspects",
+]
