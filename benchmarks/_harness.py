@@ -1,6 +1,7 @@
 """Timing, memory and data for the benchmarks."""
 
 import gc
+import itertools
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import fiftyone as fo
 import psutil
+from PIL import Image
 
 from eigenlens.plugin.core.cache import cache_folder
 from eigenlens.plugin.core.images import IMAGE_SUFFIXES
@@ -68,3 +70,16 @@ def dataset_of(paths: Iterable[Path]) -> fo.Dataset:
     dataset = fo.Dataset()
     dataset.add_samples(fo.Sample(str(path)) for path in paths)
     return dataset
+
+
+def photos_of_size(width: int, height: int, count: int) -> list[Path]:
+    """Make JPEGs of one size, as mosaics of ImageNet photos so that they have real detail throughout."""
+    folder, tiles = cache_folder("photos", str(width)), images_in(pack("imagenet"))
+    sources = itertools.cycle(tiles)
+    for number in range(count):
+        if not (path := folder / f"{number:04}.jpg").exists():
+            mosaic = Image.new("RGB", (width, height))
+            for corner in itertools.product(range(0, width, 500), range(0, height, 375)):
+                mosaic.paste(Image.open(next(sources)).resize((500, 375)), corner)
+            mosaic.save(path, quality=90)
+    return images_in(folder)[:count]

@@ -1,15 +1,17 @@
 """Eigen-images, from the call to indexed fields, beside the script that a FiftyOne user would write."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import fiftyone as fo
 import numpy as np
+import simplejpeg
 from PIL import Image
 from sklearn.decomposition import PCA
 
 import eigenlens as el
 
-from ._harness import against, dataset_of, images_in, measure, pack
+from ._harness import against, dataset_of, images_in, measure, pack, photos_of_size
 
 
 def plain_script(dataset: fo.Dataset) -> None:
@@ -22,14 +24,23 @@ def plain_script(dataset: fo.Dataset) -> None:
         dataset.set_values(f"pc_{number:02}", column.tolist())
 
 
-def run() -> Iterator[str]:
-    """Time both on CIFAR-10."""
-    ours = dataset_of(images_in(pack("cifar10")))
+def bare_decoding(paths: list[Path]) -> None:
+    """Decode on one thread, as small as will do, and keep nothing."""
+    for path in paths:
+        simplejpeg.decode_jpeg(path.read_bytes(), min_height=80, min_width=80)
+
+
+def compare_on(work: str, paths: list[Path]) -> Iterator[str]:
+    """Time ours, the script and the floor on some files."""
+    ours = dataset_of(paths)
     theirs = ours.clone()
     compute = el.compute_eigenimages
-    yield against(
-        "50,000 images of 32 px",
-        measure(lambda: compute(ours)),
-        "plain script",
-        measure(lambda: plain_script(theirs)),
-    )
+    yield against(work, measure(lambda: compute(ours)), "plain script", measure(lambda: plain_script(theirs)))
+    yield f"  bare decoding on one core: {measure(lambda: bare_decoding(paths)).seconds:.2f} s"
+
+
+def run() -> Iterator[str]:
+    """Time tiny files, ordinary photos and large ones."""
+    yield from compare_on("50,000 images of 32 px", images_in(pack("cifar10")))
+    yield from compare_on("3,000 photos of 500 px", photos_of_size(500, 375, 1000) * 3)
+    yield from compare_on("96 photos of 12 megapixels", photos_of_size(4000, 3000, 24) * 4)

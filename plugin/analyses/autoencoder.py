@@ -54,6 +54,10 @@ class AutoencoderRun(ComponentRun):
         """Draw the loss on the training images and on the held-out ones (the paper's Figure A.1)."""
         return loss_figure(*self.body.arrays["losses"])
 
+    def figures(self) -> dict[str, go.Figure]:
+        # A decoder can recall a single image, so its pictures do not count as blends.
+        return {"Components": self.figure(), "Training": self.loss_figure()}
+
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         from ..core.autoencoder.model import Autoencoder  # Loads torch.
 

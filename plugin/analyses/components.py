@@ -13,6 +13,7 @@ from ..core.errors import InputError
 from ..core.explanations import STABLE, Explanation, resampling_agreement
 from ..core.images import Source
 from ..figures.components import gallery_figure
+from ..figures.report import mark_blends
 from ..store import records, scores
 from ..store.fields import Field
 from ..store.items import Items
@@ -144,3 +145,9 @@ class ComponentRun(Run):
         """Draw each component's two ends above a bar for its variance (Alsallakh et al., Figure 1)."""
         titles = [self.title_of(field) for field in self.fields]
         return gallery_figure(titles, self.pictures(), self.explained_variance_ratio)
+
+    def figures(self) -> dict[str, go.Figure]:
+        # An outlier can have a component to itself, which is then its portrait. This counts who shares each.
+        squares = (scores.sorted_values(self.dataset, path) ** 2 for path in self.fields)
+        sharing = [square.sum() ** 2 / ((square**2).sum() or 1) for square in squares]
+        return {"Components": mark_blends(self.figure(), np.repeat(sharing, 2))}

@@ -14,6 +14,7 @@ from ..core.density import Atlas
 from ..core.errors import InputError
 from ..core.images.boxes import clip_box
 from ..figures.density import gallery_figure
+from ..figures.report import mark_blends
 from ..store.fields import Field
 from ..store.groups import groupable_fields, read_groups
 from ..store.items import fields_of_type, list_items
@@ -134,6 +135,9 @@ class DensityRun(Run):
         return gallery_figure(
             {f"{atlas.names[at]} ({atlas.counts[at]:,})": atlas.coverage(at) for at in shown}
         )
+
+    def figures(self) -> dict[str, go.Figure]:
+        return {"Where each class lies": mark_blends(self.figure(), np.sort(self.atlas.counts)[::-1])}
 
     def _members(self, name: str, group: str | None = None) -> np.ndarray:
         number = None if group is None else _position(group, self.groups, "group")

@@ -12,6 +12,7 @@ from ..core.means import Clusters, average, place
 from ..core.progress import Report, silent
 from ..core.shortcuts import Shortcut, ShortcutCheck
 from ..figures.means import means_figure
+from ..figures.report import mark_blends
 from ..store.groups import Grouping, Groups
 from ..store.items import Items, list_items
 from ..store.tables import Table
@@ -129,11 +130,19 @@ class MeanRun(Run):
 
     def figure(self) -> go.Figure:
         """Draw the means of the 48 largest groups."""
-        largest = set(sorted(self.counts, key=self.counts.__getitem__, reverse=True)[:DRAWN_GROUPS])
-        names = [name for name in self.counts if name in largest]
+        names = self._drawn_names
         return means_figure(
             names, [self.counts[name] for name in names], [self.means[name] for name in names]
         )
+
+    def figures(self) -> dict[str, go.Figure]:
+        counts = [self.counts[name] for name in self._drawn_names]
+        return {"The mean of each group": mark_blends(self.figure(), counts)}
+
+    @property
+    def _drawn_names(self) -> list[str]:
+        largest = set(sorted(self.counts, key=self.counts.__getitem__, reverse=True)[:DRAWN_GROUPS])
+        return [name for name in self.counts if name in largest]
 
     @property
     def _centres(self) -> Clusters:

@@ -54,7 +54,8 @@ def open_dicom(file: File) -> OpenImage:
     multi_page = _frame_count(header) > 1
     channels = 1 if is_grey else 3
     facts = FileFacts("DICOM", header.Columns, header.Rows, bit_depth, channels, file.size, multi_page)
-    return OpenImage(facts, decode, deep_type="dicom" if is_deep else None)
+    # Each modality has units of its own: a dose grid beside CT slices must not set their scale.
+    return OpenImage(facts, decode, deep_type=f"dicom {header.get('Modality', '')}" if is_deep else None)
 
 
 def _first_frame(path: str, header: "Dataset") -> np.ndarray:

@@ -20,7 +20,7 @@ class IntensityScale:
     """A dataset's one scale for images of more than 8 bits.
 
     Attributes:
-        ranges: Black and white for each type of value in the dataset, such as "uint16", "float" or "dicom".
+        ranges: Black and white for each type of value in the dataset, such as "uint16" or "dicom CT".
     """
 
     ranges: Mapping[str, Range] = field(hash=False)

@@ -6,7 +6,7 @@ import pytest
 from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate
 
-from eigenlens.plugin.core.images import browser_can_show
+from eigenlens.plugin.core.images import Source, browser_can_show, read_thumbnails
 from support.decoding import errors, read, read_together, reason
 
 
@@ -79,6 +79,15 @@ def test_without_a_window_rescaled_values_share_one_scale(tmp_path, stored):
 @pytest.mark.parametrize("window", [{}, {"WindowCenter": 2048, "WindowWidth": 4096}])
 def test_monochrome1_is_inverted(tmp_path, stored, grey, window):
     assert errors(read(save_dicom(tmp_path / "a", 4095 - stored, "MONOCHROME1", **window)), grey).max() <= 1
+
+
+def test_another_modality_does_not_change_a_scans_scale(tmp_path, stored):
+    scan = save_dicom(tmp_path / "scan", stored, Modality="CT")
+    dose = save_dicom(tmp_path / "dose", stored, Modality="RTDOSE", RescaleSlope=500, RescaleIntercept=0)
+    np.testing.assert_array_equal(
+        read_thumbnails([Source(str(scan)), Source(str(dose))], (16, 16)).pixels[:1],
+        read_thumbnails([Source(str(scan))], (16, 16)).pixels[:],
+    )
 
 
 def test_8_bit_files_are_read_as_they_are(tmp_path, photo, grey):
