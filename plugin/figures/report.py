@@ -40,7 +40,8 @@ figure { margin: 1.2rem 0; overflow-x: auto; break-inside: avoid } figcaption { 
 table { border-collapse: collapse; margin: 1rem 0 }
 th, td { padding: .2rem 1.5rem .2rem 0; text-align: left; border-bottom: 1px solid #e4e4e4 }
 .note { padding: .4rem .8rem; border-left: 4px solid #e69f00; background: #fdf6e6 }
-.strips { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); gap: 0 2rem }
+.strips { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr));
+  gap: 0 2rem }
 .strips figure { margin: .3rem 0; font-size: 13px }
 .strips div { display: grid; grid-template-columns: repeat(6, 1fr); gap: 2px }
 .strips img { width: 100%; aspect-ratio: 1; object-fit: contain; background: #000 }

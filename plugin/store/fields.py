@@ -16,7 +16,7 @@ from .targets import FRAMES, Target, locate
 
 
 class Field(NamedTuple):
-    """A field to write. A list holds strings."""
+    """A field to write. A list holds strings, and an embedded document is a GeoLocation."""
 
     name: str
     description: str
@@ -84,6 +84,7 @@ def declare(dataset: fo.Dataset, owner: str, schema: Schema) -> None:
             target.stored_path(name): create_field(
                 name,
                 field_type,
+                embedded_doc_type=fo.GeoLocation if field_type is fo.EmbeddedDocumentField else None,
                 subfield=fo.StringField if field_type is fo.ListField else None,
                 description=html.escape(description, quote=False),  # The App shows it as HTML.
                 info={"eigenlens": {"owner": owner, "name": name}},
