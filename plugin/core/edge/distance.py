@@ -30,30 +30,34 @@ class Distance:
     distance counts: that is nearly always one from a fit that never saw the image.
 
     Attributes:
+        columns: The first column and the end of the features that it looks at.
         means: Shape (FOLDS, width).
         whitenings: Shape (FOLDS, width, width).
         scale: The median and the spread of the logarithm of the squared distance.
     """
 
+    columns: np.ndarray
     means: np.ndarray
     whitenings: np.ndarray
     scale: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, seed: int = 0) -> "Distance":
-        """Fit to rows of shape (n, width), then again without the oddest, so that a group cannot hide."""
+    def fit(cls, rows: np.ndarray, columns: tuple[int, int], seed: int = 0) -> "Distance":
+        """Fit to some columns of `rows`, then again without the oddest, so that a group cannot hide."""
         fold = np.random.default_rng(seed).permutation(len(rows)) % FOLDS
         ordinary = np.ones(len(rows), bool)
         for _ in range(2):
-            fits = [_whitening(rows[ordinary & (fold != left_out)]) for left_out in range(FOLDS)]
+            fits = [
+                _whitening(rows[ordinary & (fold != left_out), slice(*columns)]) for left_out in range(FOLDS)
+            ]
             means, whitenings = map(np.array, zip(*fits, strict=True))
-            logs = cls(means, whitenings, np.array([0.0, 1.0]))(rows)
+            logs = cls(np.array(columns), means, whitenings, np.array([0.0, 1.0]))(rows)
             ordinary = logs <= np.quantile(logs, 1 - TRIMMED)
-        return cls(means, whitenings, np.array(robust_scale(logs, least=0.2)))
+        return cls(np.array(columns), means, whitenings, np.array(robust_scale(logs, least=0.2)))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """Give each row's distance, in standard deviations above the median on a logarithmic scale."""
-        white = (rows - self.means[:, None]) @ self.whitenings
+        white = (rows[:, slice(*self.columns)] - self.means[:, None]) @ self.whitenings
         logs = np.log1p(np.vecdot(white, white).max(axis=0))
         return (logs - self.scale[0]) / self.scale[1]
 

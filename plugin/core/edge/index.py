@@ -41,7 +41,7 @@ class Index:
         return positions, np.minimum.accumulate(likeness[positions])
 
     def similar(self, positions: np.ndarray, count: int) -> np.ndarray:
-        """Rank the `count` other images whose descriptors point most nearly the way of those at `positions`."""
+        """Rank the `count` other images whose descriptors point most like those at `positions`."""
         query = _unit(self.descriptors[positions]).mean(axis=0)
         likeness = np.concatenate(
             [_unit(self.descriptors[at]) @ query for at in batch_slices(self.descriptors)]

@@ -37,7 +37,7 @@ class PretrainedNetwork:
     def _pool(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
         stages = self._model(normalised(self._model, thumbnails, self._device))
         stem, edges, textures, parts = (stage.mean((2, 3), dtype=torch.float32) for stage in stages)
-        peaks = [stage.amax((2, 3)).float() for stage in stages[:3]]
+        peaks = [stage.amax((2, 3)).float() for stage in stages]
         pooled = {"edges": edges, "textures": textures, "other": torch.cat([stem, parts, *peaks], dim=1)}
         return {name: responses.sqrt().cpu().numpy() for name, responses in pooled.items()}
 

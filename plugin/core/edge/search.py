@@ -20,7 +20,8 @@ SMALLEST = 3
 LARGEST_SHARE = 0.15
 GROWTH = 1.5
 TIGHTNESS = 0.62  # At 0.5 a cut would be Otsu's, which takes in the fringe of a group.
-RIVALS = 5
+RIVALS = 15
+WEAKEST_WEIGHT = 0.3  # So that a set gains nothing by taking in images that barely fit.
 MOST_STEPS = 18
 SETS_A_BATCH = 512
 STAGE = "Looking for groups"
@@ -52,9 +53,6 @@ class Search:
         self._white = solve_triangular(self._root, standard.T, trans="T").T
         hat = self._white @ self._white.T
         leverage = hat.diagonal().copy()
-        np.fill_diagonal(hat, -np.inf)
-        lengths = np.sqrt(leverage) + 1e-12
-        self._nearest = np.array([np.argmax(row / lengths) for row in hat])
         hat += 1 / count  # The intercept.
         np.fill_diagonal(hat, 0)
         hat /= (1 - leverage - 1 / count).clip(1e-4)
@@ -64,11 +62,17 @@ class Search:
         """Give the weights whose product with a standardised row predicts that it is one of `members`."""
         return solve_triangular(self._root, self._white[members].sum(axis=0))
 
-    def run(self, seeds: Sequence[np.ndarray] = (), report: Report = silent) -> list[Candidate]:
-        """Grow a set from each image and its nearest neighbour, and from `seeds`. Give all that were tried."""
+    def pairs(self, among: np.ndarray) -> np.ndarray:
+        """Pair each of some images with the other one among them that points most nearly its way."""
+        units = self._white[among] / (np.linalg.norm(self._white[among], axis=1, keepdims=True) + 1e-12)
+        cosines = units @ units.T
+        np.fill_diagonal(cosines, -np.inf)
+        return np.column_stack([among, among[cosines.argmax(axis=1)]])
+
+    def run(self, seeds: Sequence[np.ndarray], report: Report = silent) -> list[Candidate]:
+        """Grow a set from each seed until it settles. Give every set that was tried on the way."""
         largest = max(SMALLEST, int(LARGEST_SHARE * len(self._votes)))
-        starts = [*enumerate(self._nearest), *(seed for seed in seeds if SMALLEST <= len(seed) <= largest)]
-        pending = {tuple(sorted(map(int, start))) for start in starts}
+        pending = {tuple(sorted(seed.tolist())) for seed in seeds if 2 <= len(seed) <= largest}
         tried: dict[tuple[int, ...], Candidate] = {}
         for step in range(MOST_STEPS):
             sets = sorted(pending.difference(tried), key=lambda members: (len(members), members))
@@ -99,11 +103,11 @@ class Search:
         ranked, cuts = _best_cuts(predicted, np.ceil(GROWTH * sizes).clip(max=largest))
 
         predicted[rows, columns] = 0
-        rivals = np.partition(predicted, -RIVALS, axis=1)[:, -RIVALS:].mean(axis=1).clip(1e-3)
-        spreads = np.sqrt(np.vecdot(predicted, predicted) / count).clip(1e-3)
+        closest = min(RIVALS, count // 10)
+        rivals = np.partition(predicted, -closest, axis=1)[:, -closest:].mean(axis=1).clip(1e-3)
         levels = np.exp(np.add.reduceat(np.log(own), starts[:-1]) / sizes)
         weakest = np.minimum.reduceat(own, starts[:-1])
-        gaps = np.log(levels**0.7 * weakest**0.3 / (rivals**0.7 * (4 * spreads) ** 0.3))
+        gaps = np.log(levels ** (1 - WEAKEST_WEIGHT) * weakest**WEAKEST_WEIGHT / rivals)
         for at, members in enumerate(np.split(columns, starts[1:-1])):
             yield Candidate(members, levels[at], rivals[at], gaps[at]), ranked[at, : cuts[at]].tolist()
 

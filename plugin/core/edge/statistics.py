@@ -1,7 +1,7 @@
 """General statistics of an image's pixels: its tones, colours, textures and layout.
 
-None is a test for a particular fault. Amounts are given as logarithms and shares as square roots, so that
-having none of something is as far from the usual as having too much of it.
+None is a test for a particular fault. Most amounts are given as logarithms and shares as square roots, so
+that having none of something is as far from the usual as having too much of it.
 """
 
 import cv2
@@ -122,7 +122,7 @@ def _lines(grey: np.ndarray) -> list[np.ndarray]:
 
 def _layout(grey: np.ndarray) -> list[np.ndarray]:
     cells = _cells(grey, 16)
-    return [_cells(np.log(cells + 2), GRID), _cells(cells, GRID) / 64]
+    return [_cells(np.log(cells + 2), 2 * GRID), _cells(cells, GRID) / 64]
 
 
 def _spectrum(grey: np.ndarray) -> np.ndarray:
@@ -141,9 +141,12 @@ def _grain(pixels: np.ndarray) -> list[np.ndarray]:
         cv2.absdiff(levels, cv2.medianBlur(levels, 3)),
     ]
     shares = np.array([_shares(residual) for residual in residuals])
+    by_region = np.array([_quantiles(_cells(residual.astype(np.float32), 8)) for residual in residuals[:3]])
     wider = [_mean_step(levels[2:], levels[:-2]), _mean_step(levels[:, 2:], levels[:, :-2])]
     return [
         np.sqrt(np.add.reduceat(shares, _STEP_BINS, axis=1)),
+        np.log(by_region + 0.1),
+        by_region / 4,
         np.log(np.append(shares @ np.arange(256), wider) + 0.05),
         np.log(np.abs(np.diff(_shares(levels))).sum() + 1e-3),
     ]

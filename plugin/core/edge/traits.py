@@ -62,8 +62,8 @@ _SHARED = dict(
 _SHARED_AT = [[*signals.SIGNALS, *signals.TRAITS].index(name) for name in _SHARED]
 
 TRAITS = (
-    *(Trait("black share", "", f"black at the {side}", "blank", 0.3) for side in _SIDES),
-    Trait("black share", "", "black in the corners", "blank", 0.3),
+    *(Trait("excess of black", "", f"black at the {side}", "blank", 0.3) for side in _SIDES),
+    Trait("excess of black", "", "black in the corners", "blank", 0.3),
     *_SHARED.values(),
     Trait("step", "", "a straight horizontal edge", "line", 0.02),
     Trait("step", "", "a straight vertical edge", "line", 0.02),
@@ -82,9 +82,10 @@ def measure(pixels: np.ndarray, thumbnail: np.ndarray) -> np.ndarray:
     levels = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
     grey = levels / np.float32(255)
     across, down = (cv2.Scharr(grey, cv2.CV_32F, *way, scale=1 / 16) for way in ((1, 0), (0, 1)))
+    darkest = signals.CLIP_MARGIN * (levels.max() / 255)  # So that a dim image is not taken for a masked one.
     black, detail = (
         cv2.resize(values, (8, 8), interpolation=cv2.INTER_AREA)
-        for values in ((levels <= signals.CLIP_MARGIN).astype(np.float32), cv2.magnitude(across, down))
+        for values in ((levels <= darkest).astype(np.float32), cv2.magnitude(across, down))
     )
     # Black at one side is only worth saying as far as the image is not black all over.
     middle = black[2:6, 2:6].mean()
