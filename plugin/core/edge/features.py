@@ -15,7 +15,10 @@ from .traits import TRAITS, measure
 BATCH = 64
 
 Describe = Callable[[np.ndarray], dict[str, np.ndarray]]
-"""Turns uint8 thumbnails (n, SIDE, SIDE, 3) into named blocks of features, each of shape (n, width)."""
+"""Turns uint8 thumbnails (n, SIDE, SIDE, 3) into named blocks of features, each of shape (n, width).
+
+Every block but the one called "other" is an aspect.
+"""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ FEWEST_IMAGES = 12
 MOST_GROUPS = 30
 RANDOM_SAMPLE = 3500
 ODDEST_SAMPLE = 500
+FULL_MEMBER = 2 / 3  # Half of the members of a set fall short of 1.
 ODD_SHARE = 0.15
 DESCRIPTOR_SIZE = 48
 TYPICAL_MEMBER = 80  # A descriptor's value for a group's own members.
@@ -48,19 +49,22 @@ class Sets(NamedTuple):
         directions: Shape (width, sets).
         offsets: With these added, a set's rivals project to 0 and a typical new member to 1.
         bonuses: What each set adds to the scores of its members.
+        distances: The mean distance of each set's members.
     """
 
     directions: np.ndarray
     offsets: np.ndarray
     bonuses: np.ndarray
+    distances: np.ndarray
 
     def score(self, centred: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give each row's score and, if it is flagged, the set that it is in, or else -1."""
         belonging = centred @ self.directions + self.offsets
-        # The bonus is whole well before 1, as half of the members fall short of that.
-        gains = (1.5 * belonging).clip(0, 1) * self.bonuses
+        # A member is as odd as its set, even if it would pass alone.
+        lifts = self.bonuses + (self.distances - distances[:, None]).clip(0)
+        gains = (belonging / FULL_MEMBER).clip(0, 1) * lifts
         scores = (distances + gains.max(axis=1, initial=0)).astype(np.float32)
-        claims = np.where(belonging > 1 / 3, belonging * (1 + self.bonuses), 0)
+        claims = np.where(belonging > FULL_MEMBER / 2, belonging * (1 + self.bonuses), 0)
         strongest = np.pad(claims, ((0, 0), (1, 0))).argmax(axis=1) - 1
         return scores, np.where(scores > THRESHOLD, strongest, -1)
 
@@ -198,7 +202,8 @@ def _find_sets(sample: np.ndarray, oddness: np.ndarray, units: np.ndarray, repor
     levels, rivals = np.array([(each.level, each.rivals) for each in found], np.float32).reshape(-1, 2).T
     directions = np.array([search.direction(each.members) for each in found], np.float32)
     directions = (directions.reshape(len(found), len(mean)) / spread).T / (levels - rivals)
-    return Sets(directions, -mean @ directions - rivals / (levels - rivals), bonuses)
+    distances = np.array([oddness[each.members].mean() for each in found], np.float32)
+    return Sets(directions, -mean @ directions - rivals / (levels - rivals), bonuses, distances)
 
 
 def _components(sample: np.ndarray, count: int, seed: int) -> np.ndarray:

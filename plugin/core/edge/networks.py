@@ -16,6 +16,7 @@ from ..progress import Report
 from ..rows import Rows
 
 BACKBONE = "resnet18.a1_in1k"
+CELLS_A_CODE = 4  # The fast autoencoder describes each quarter of an image.
 OFFLINE = "Or pass features='autoencoder', which trains on your own images and downloads nothing."
 
 
@@ -72,7 +73,7 @@ class OwnNetwork:
         """Give each image's code and reconstruction error, for uint8 of shape (n, height, width, 3)."""
         small = np.array([resize(thumbnail, self.SIZE) for thumbnail in thumbnails])
         codes, errors = self._model.encode(with_channels(small, self._model.image_shape[2]))
-        cells = np.sqrt(codes[:].reshape(len(small), -1, 4))
+        cells = np.sqrt(codes[:].reshape(len(small), -1, CELLS_A_CODE))
         return {"textures": cells.mean(axis=2), "other": np.log(errors + 1e-6)[:, None]}
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -9,7 +9,8 @@ MOST_SETS = 60
 LEAST_GAP = 0.4  # Sets of unrelated images reach this by chance.
 LEAST_GAP_SPREAD = 0.12
 GAP_WEIGHT = 1.7
-GAP_MARGIN = 0.5
+GAP_MARGIN = 0.25
+HALF_TRUSTED = 50  # Among so few images, a gap is as likely to be chance.
 DISTANCE_WEIGHT = 0.3
 
 
@@ -32,7 +33,8 @@ def select_sets(candidates: list[Candidate], distances: np.ndarray) -> tuple[lis
     candidates = [candidate for candidate in candidates if candidate.gap > LEAST_GAP]
     gaps = np.array([candidate.gap for candidate in candidates])
     typical = np.array([distances[candidate.members].mean() for candidate in candidates])
-    bonuses = GAP_WEIGHT * ((gaps - usual_gap) / gap_spread - GAP_MARGIN)
+    trust = len(distances) / (len(distances) + HALF_TRUSTED)
+    bonuses = trust * GAP_WEIGHT * ((gaps - usual_gap) / gap_spread - GAP_MARGIN)
     taken = np.zeros(len(distances), bool)
     kept = []
     # With more weight on distance, the oddest few of a group would win over the whole of it.

@@ -38,33 +38,35 @@ _CORNERS = {
     for column in ("left", "right")
 }
 
-_SHARED = dict(
-    [
-        _shared("brightness", "darker", "brighter", "light", 0.02),
-        _shared("clipped_bright", "less pure white", "more pure white", "white", 0.005),
-        _shared("sharpness", "blurrier", "crisper", "detail", 0.03),
-        _shared("noise", "smoother", "noisier", "detail", 0.001),
-        _shared("empty", "less empty", "emptier", "blank", 0.05),
-        _shared("contrast", "lower in contrast", "higher in contrast", "light", 0.02),
-        _shared("saturation", "less colourful", "more colourful", "colour", 0.02),
-        _shared("warmth", "bluer", "more orange", "colour", 0.02),
-        _shared("green", "more violet", "greener", "colour", 0.02),
-        _shared("clipped_dark", "less pure black", "more pure black", "blank", 0.02),
-        _shared("entropy", "poorer in tones", "richer in tones", "tones", 0.3),
-        _shared("y", "content higher in the frame", "content lower in the frame", "place", 0.03),
-        _shared("x", "content further left", "content further right", "place", 0.03),
-        _shared("size", "smaller content", "more widely spread content", "shape", 0.02),
-        _shared("width", "narrower content", "wider content", "shape", 0.05),
-        _shared("tilt", "leaning to the right", "leaning to the left", "shape", 0.05),
-        _shared("centre", "darker in the middle", "brighter in the middle", "place", 0.03),
-    ]
+_SHARED = (
+    _shared("brightness", "darker", "brighter", "light", 0.02),
+    _shared("clipped_bright", "less pure white", "more pure white", "white", 0.005),
+    _shared("empty", "", "mostly blank", "blank", 0.5),
+    _shared("noise", "", "noisier", "detail", 0.002),
+    _shared("sharpness", "blurrier", "crisper", "detail", 0.03),
+    _shared("noise", "smoother", "", "detail", 0.001),
+    _shared("empty", "less empty", "emptier", "blank", 0.05),
+    _shared("contrast", "lower in contrast", "higher in contrast", "light", 0.02),
+    _shared("saturation", "less colourful", "more colourful", "colour", 0.02),
+    _shared("warmth", "bluer", "more orange", "colour", 0.02),
+    _shared("green", "more violet", "greener", "colour", 0.02),
+    _shared("clipped_dark", "less pure black", "more pure black", "blank", 0.02),
+    _shared("entropy", "poorer in tones", "richer in tones", "tones", 0.3),
+    _shared("y", "content higher in the frame", "content lower in the frame", "place", 0.03),
+    _shared("x", "content further left", "content further right", "place", 0.03),
+    _shared("size", "smaller content", "more widely spread content", "shape", 0.02),
+    _shared("width", "narrower content", "wider content", "shape", 0.05),
+    _shared("tilt", "leaning to the right", "leaning to the left", "shape", 0.05),
+    _shared("top", "brighter below", "brighter above", "place", 0.05),
+    _shared("left", "brighter on the right", "brighter on the left", "place", 0.05),
+    _shared("centre", "darker in the middle", "brighter in the middle", "place", 0.03),
 )
-_SHARED_AT = [[*signals.SIGNALS, *signals.TRAITS].index(name) for name in _SHARED]
+_SHARED_AT = [[*signals.SIGNALS, *signals.TRAITS].index(name) for name, _ in _SHARED]
 
 TRAITS = (
     *(Trait("excess of black", "", f"black at the {side}", "blank", 0.3) for side in _SIDES),
     Trait("excess of black", "", "black in the corners", "blank", 0.3),
-    *_SHARED.values(),
+    *(trait for _, trait in _SHARED),
     Trait("step", "", "a straight horizontal edge", "line", 0.02),
     Trait("step", "", "a straight vertical edge", "line", 0.02),
     Trait("slanted against upright edges", "", "more slanted edges", "line", 0.1),
