@@ -1,0 +1,148 @@
+"""Figures of a classifier's accuracy, overall and by class (Alsallakh et al., Table 1 and Figure 12)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ..core.models.hierarchy import Tree
+from ..core.models.perturbations import PERTURBATIONS
+from .style import BLUE, GREY, chart, plain
+
+HEIGHT = 440
+MOST_ROWS = 1000
+MOST_CELLS = 2500
+NAMED_ROWS = 30
+LONGEST_TICK = 18
+MARGIN = {"t": 8, "r": 8, "b": 90, "l": 8, "autoexpand": False}
+
+
+def accuracy_figure(accuracy: Mapping[str, float], intervals: Mapping[str, tuple[float, float]]) -> go.Figure:
+    """Draw each perturbation's accuracy with its interval, against a line for the unchanged images."""
+    rates, (lows, highs) = np.array(list(accuracy.values())), np.array(list(intervals.values())).T
+    bars = go.Bar(
+        x=rates,
+        y=[PERTURBATIONS[name].title for name in accuracy],
+        orientation="h",
+        customdata=list(accuracy),
+        marker_color=[GREY if name == "baseline" else BLUE for name in accuracy],
+        error_x={"array": highs - rates, "arrayminus": rates - lows, "color": GREY},
+        hovertemplate="%{y}: %{x:.1%}<extra></extra>",
+    )
+    figure = chart(bars, "Top-1 accuracy, with its 95% interval", "", height=280)
+    figure.add_vline(accuracy["baseline"], line={"color": GREY, "dash": "dot", "width": 1})
+    return figure.update_xaxes(range=[0, 1], tickformat=".0%").update_yaxes(autorange="reversed")
+
+
+def icicle_figure(
+    tree: Tree, root: int, counts: np.ndarray, right_before: np.ndarray, right_after: np.ndarray
+) -> go.Figure:
+    """Draw the branches from number `root` down. A click gives a branch's number.
+
+    They are bars, since Plotly's own icicle cannot be lined up with a matrix, and zooms when it is clicked.
+    """
+    top = tree.branches[root]
+    span = top.stop - top.start
+    depths, starts, stops = np.array([branch[1:] for branch in tree.branches]).T
+    within = (depths >= top.depth) & (starts >= top.start) & (stops <= top.stop)
+    numbers = np.flatnonzero(within & ((stops - starts) * MOST_ROWS >= span))
+    names = [plain(tree.branches[number].name) for number in numbers]
+    depths, starts, stops = depths[numbers] - top.depth, starts[numbers], stops[numbers]
+    totals = np.pad(
+        np.array([counts, right_before, right_after])[:, tree.order].cumsum(axis=1), [(0, 0), (1, 0)]
+    )
+    sizes, *hits = totals[:, stops] - totals[:, starts]
+    before, after = np.divide(hits, sizes.clip(min=1))
+    is_tall = (stops - starts) * NAMED_ROWS >= span
+    # A class of one image loses all or nothing, and would wash out every group.
+    reach = np.abs(before - after)[is_tall].max() or 1
+    bars = go.Bar(
+        x=np.ones(len(numbers)),
+        base=depths,
+        y=(starts + stops) / 2,
+        width=stops - starts,
+        orientation="h",
+        customdata=numbers.tolist(),
+        text=np.where(is_tall, names, "").tolist(),
+        textposition="inside",
+        insidetextanchor="middle",
+        hovertext=[
+            f"{name}<br>{old:.0%} to {new:.0%}, of {size:,}"
+            for name, old, new, size in zip(names, before, after, sizes, strict=True)
+        ],
+        hoverinfo="text",
+        marker={
+            "color": before - after,
+            "colorscale": "RdBu_r",
+            "cmin": -reach,
+            "cmax": reach,
+            "colorbar": _colour_bar("Accuracy lost"),
+            "line": {"color": GREY, "width": is_tall.astype(int).tolist()},
+        },
+    )
+    figure = chart(bars, "", "", height=HEIGHT, margin=MARGIN, hovermode="closest", barmode="overlay")
+    figure.update_xaxes(visible=False, range=[0, depths.max() + 1])
+    return figure.update_yaxes(visible=False, range=[top.stop, top.start])
+
+
+def confusion_figure(
+    tree: Tree, root: int, labels: Sequence[str], counts: np.ndarray, confusions: np.ndarray
+) -> go.Figure:
+    """Draw the commonest cells of a confusion matrix within a branch. A click gives a cell's two labels.
+
+    Args:
+        tree: Gives the order of the rows and columns.
+        root: The number of the branch.
+        labels: The classes.
+        counts: The images of each class.
+        confusions: Rows of a true label, a predicted label and a count.
+    """
+    top = tree.branches[root]
+    span = top.stop - top.start
+    places = np.argsort(tree.order)
+    inside = ((places[confusions[:, :2]] >= top.start) & (places[confusions[:, :2]] < top.stop)).all(axis=1)
+    cells = confusions[inside][np.argsort(-confusions[inside, 2], kind="stable")[:MOST_CELLS]]
+    true, predicted, sizes = cells.T
+    short = [plain(label[:LONGEST_TICK]) for label in labels]
+    squares = go.Bar(
+        x=np.ones(len(cells)),
+        base=places[predicted],
+        y=places[true] + 0.5,
+        width=1,
+        orientation="h",
+        customdata=cells[:, :2].tolist(),
+        hovertext=[f"{short[row]} as {short[column]}: {size:,}" for row, column, size in cells],
+        hoverinfo="text",
+        marker={
+            "color": (shares := (sizes / counts[true]).astype(np.float32)),
+            # The outline keeps a cell visible among a thousand.
+            "line": {
+                "color": shares,
+                "width": 2 * (span > 100),
+                **(scale := {"colorscale": "Viridis", "cmin": 0, "cmax": 1}),
+            },
+            "colorbar": _colour_bar("Share of the true class"),
+            **scale,
+        },
+    )
+    named = range(top.start, top.stop) if span <= NAMED_ROWS else []
+    ticks = {"tickvals": [at + 0.5 for at in named], "ticktext": [short[tree.order[at]] for at in named]}
+    look = {"showgrid": False, "showline": True, "mirror": True, "linecolor": GREY, **ticks}
+    figure = chart(
+        squares, "Predicted", "True", height=HEIGHT, margin=MARGIN, hovermode="closest", barmode="overlay"
+    )
+    figure.update_layout(margin_l=110 if named else 28)
+    figure.update_xaxes(look, range=[top.start, top.stop], showticklabels=False, automargin=False)
+    return figure.update_yaxes(look, range=[top.stop, top.start], automargin=False)
+
+
+def _colour_bar(title: str) -> dict[str, Any]:
+    return {
+        "title": {"text": title, "side": "bottom", "font": {"size": 12}},
+        "orientation": "h",
+        "y": -0.07,
+        "yanchor": "top",
+        "thickness": 8,
+        "tickformat": ".0%",
+    }
