@@ -224,5 +224,6 @@ TOOLS = _by_name(
         "component_map",
         "Map a run in 2-D",
         "Plot a run's components in FiftyOne's Embeddings panel.",
+        panel="Embeddings",
     ),
 )

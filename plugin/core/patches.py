@@ -8,7 +8,6 @@ from itertools import chain, islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from threadpoolctl import threadpool_limits
 
 from .components import Basis, Method, fit_components
 from .errors import InputError
@@ -16,7 +15,7 @@ from .images import ImageReader, IntensityScale, Picture, Source, with_channels
 from .images.thumbnails import rows_with_channels, shows_colour
 from .progress import Report, silent
 from .rows import RowFile, Rows, batch_slices
-from .threads import map_in_threads
+from .threads import map_in_threads, single_threaded_blas
 
 ICA_VALUES = 1 << 26  # ICA holds its patches in memory and passes over them many times.
 PLASTIC_NUMBER = 1.324717957244746
@@ -154,5 +153,5 @@ def mean_energies(basis: Basis, channels: int, images: Iterable[np.ndarray]) -> 
         scores -= offsets
         return np.einsum("ij,ij->j", scores, scores) / len(scores)
 
-    with threadpool_limits(1, "blas"):
+    with single_threaded_blas():
         return np.fromiter(map_in_threads(energy, images), np.dtype((np.float32, (len(offsets),))))

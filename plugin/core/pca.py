@@ -6,7 +6,7 @@ Scikit-learn's solvers want the whole table in memory as floats. A block Krylov 
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -60,29 +60,41 @@ def fit_pca(rows: Rows, n_components: int, report: Report = silent) -> Spectrum:
         n_components: How many to find. Fewer come back when the rows vary in fewer directions.
         report: Told of each pass over the rows.
     """
-    mean, total_variance = _mean_and_total_variance(rows)
-    if len(mean) <= max(DIRECT_DIMENSIONS, 4 * n_components):
-        scatter = sum(map_centred(lambda batch: (batch.T @ batch).astype(float), rows, mean))
-        variances, axes = _leading_eigenpairs(np.asarray(scatter) / (len(rows) - 1), n_components)
+    if math.prod(rows.shape[1:]) <= max(DIRECT_DIMENSIONS, 4 * n_components):
+        mean, covariance = _moments(rows, np.matmul)
+        total_variance = np.trace(covariance)
+        variances, axes = _leading_eigenpairs(covariance, n_components)
     else:
+        mean, total_variance = _moments(rows, lambda left, right: np.vecdot(left.T, right).sum(dtype=float))
         start = np.random.default_rng(0).standard_normal((len(mean), n_components + SPARE_DIRECTIONS))
         if len(rows) > 3 * WARM_UP_ROWS:
-            few = rows[np.linspace(0, len(rows) - 1, WARM_UP_ROWS).astype(int)]
+            few = _spread(rows, WARM_UP_ROWS)
             _, start = _krylov_eigenpairs(few, mean, start, n_components, 10 * TOLERANCE, silent)
         variances, axes = _krylov_eigenpairs(rows, mean, start, n_components, TOLERANCE, report)
     real = np.flatnonzero(variances[:n_components] > NEGLIGIBLE * variances[0])
-    return Spectrum(mean, axes.T[real], variances[real], total_variance)
+    return Spectrum(mean, axes.T[real], variances[real], float(total_variance))
 
 
-def _mean_and_total_variance(rows: Rows) -> tuple[np.ndarray, float]:
-    # Sums are taken around the first row: they stay small, and identical rows give exactly zero.
-    origin = rows[:1].ravel().astype(float)
-    sums, squares = np.zeros_like(origin), 0.0
-    for batch_sums, batch_squares in map_centred(lambda b: (b.sum(0), np.vecdot(b, b)), rows, origin):
+def _moments(rows: Rows, product: Callable[[np.ndarray, np.ndarray], Any]) -> tuple[np.ndarray, Any]:
+    """Give the mean, and the covariance or a part of it, in one pass.
+
+    `product` takes a batch's transpose and the batch, and gives that part of their matrix product.
+    """
+    # Sums are taken around a rough mean: they stay small, and identical rows give exactly zero.
+    count = len(rows)
+    origin = _spread(rows, 64).reshape(min(count, 64), -1).mean(axis=0, dtype=float).astype(np.float32)
+    sums, squares = np.zeros(len(origin)), np.float64(0)
+    for batch_sums, batch_squares in map_centred(
+        lambda b: (np.ones(len(b), b.dtype) @ b, product(b.T, b)), rows, origin
+    ):
         sums += batch_sums
-        squares += batch_squares.sum(dtype=float)
-    shift = sums / len(rows)
-    return origin + shift, float(squares - len(rows) * shift @ shift) / (len(rows) - 1)
+        squares = squares + batch_squares
+    shift = sums[None] / count
+    return origin + shift[0], (squares - count * product(shift.T, shift)) / (count - 1)
+
+
+def _spread(rows: Rows, count: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
 
 
 def _leading_eigenpairs(symmetric: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

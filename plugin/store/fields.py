@@ -6,7 +6,7 @@ renames or clones therefore is theirs.
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import fiftyone as fo
 from fiftyone.core.odm import create_field
@@ -16,11 +16,12 @@ from .targets import FRAMES, Target, locate
 
 
 class Field(NamedTuple):
-    """A field to write. A list holds strings, and an embedded document is a GeoLocation."""
+    """A field to write. A list holds strings, and an embedded document is a `document_type`."""
 
     name: str
     description: str
-    type: type = fo.FloatField
+    type: Any = fo.FloatField
+    document_type: Any = None
 
 
 Schema = Mapping[Target, Sequence[Field]]
@@ -84,12 +85,12 @@ def declare(dataset: fo.Dataset, owner: str, schema: Schema) -> None:
             target.stored_path(name): create_field(
                 name,
                 field_type,
-                embedded_doc_type=fo.GeoLocation if field_type is fo.EmbeddedDocumentField else None,
+                embedded_doc_type=document_type,
                 subfield=fo.StringField if field_type is fo.ListField else None,
                 description=html.escape(description, quote=False),  # The App shows it as HTML.
                 info={"eigenlens": {"owner": owner, "name": name}},
             )
-            for name, description, field_type in fields
+            for name, description, field_type, document_type in fields
         }
         documents = dataset._frame_doc_cls if target.frames else dataset._sample_doc_cls
         documents.merge_field_schema(created, overwrite=True)
@@ -102,7 +103,11 @@ def schema_of(dataset: fo.Dataset, paths: Iterable[str]) -> Schema:
     for path in paths:
         target, name = locate(dataset, path)
         field = dataset.get_field(path)
-        schema.setdefault(target, []).append(Field(name, html.unescape(field.description or ""), type(field)))
+        description, document_type = (
+            html.unescape(field.description or ""),
+            getattr(field, "document_type", None),
+        )
+        schema.setdefault(target, []).append(Field(name, description, type(field), document_type))
     return schema
 
 

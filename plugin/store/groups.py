@@ -47,7 +47,7 @@ class Split:
     def levels_of(self, values: Iterable[list[Any]]) -> list[set[int]]:
         """Give the positions of the levels that each item has, from its values."""
         if self.kind in ("numbers", "dates"):
-            numbers = ([_as_number(value) for value in row] for row in values)
+            numbers = ([as_number(value) for value in row] for row in values)
             return [{bisect_right(self.levels, n) - 1 for n in row if abs(n) < LARGEST} for row in numbers]
         levels = map(ObjectId, self.levels) if self.kind == "ids" else self.levels
         positions = {level: position for position, level in enumerate(levels)}
@@ -210,7 +210,7 @@ def _split(attribute: Attribute, values: list[list[Any]], bins: int) -> Split:
 
 def _binned(attribute: Attribute, values: list[Any], bins: int) -> Split:
     values = sorted(values)
-    numbers = np.array([_as_number(value) for value in values])
+    numbers = np.array([as_number(value) for value in values])
     edges = np.unique(numbers)
     if len(edges) > bins:
         edges = np.unique(numbers[np.arange(bins) * len(numbers) // bins])
@@ -238,7 +238,7 @@ def _spell(values: list[Any]) -> list[str]:
     return spelled
 
 
-def _as_number(value: Any) -> float:
+def as_number(value: Any) -> float:
     if isinstance(value, datetime):
         return (value.replace(tzinfo=value.tzinfo or UTC) - EPOCH) / timedelta(milliseconds=1)
     return value if isinstance(value, int | float) else math.nan

@@ -57,7 +57,7 @@ def test_a_rerun_on_another_view_leaves_no_old_scores(dataset):
     run = compute(dataset.skip(30))
     assert sorted(dataset.exists("pixel_pc_01").values("number")) == list(range(30, 80))
     assert [name for name in dataset.get_field_schema() if name.startswith("pixel")] == run.fields
-    assert [name for name in dataset.list_indexes() if name.startswith("pixel")] == run.fields
+    assert sorted(name for name in dataset.list_indexes() if name.startswith("pixel")) == run.fields
 
 
 def test_clashes_are_refused_before_any_work(dataset):

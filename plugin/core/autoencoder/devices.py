@@ -57,8 +57,8 @@ def computing_on(device: torch.device) -> Iterator[None]:
         if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in signs):
             raise
         raise InputError(
-            f"The autoencoder ran out of memory on {device}. "
-            "Lower size, use preset='fast', free some memory or choose another device."
+            f"The network ran out of memory on {device}. "
+            "Lower size, choose a smaller model or preset, free some memory or choose another device."
         ) from error
     finally:
         torch.set_num_threads(threads)
