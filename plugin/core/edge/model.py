@@ -49,7 +49,7 @@ class Sets(NamedTuple):
         directions: Shape (width, sets).
         offsets: With these added, a set's rivals project to 0 and a typical new member to 1.
         bonuses: What each set adds to the scores of its members.
-        distances: The mean distance of each set's members.
+        distances: The median distance of each set's members.
     """
 
     directions: np.ndarray
@@ -198,11 +198,11 @@ def _find_sets(sample: np.ndarray, oddness: np.ndarray, units: np.ndarray, repor
         *search.pairs(np.argsort(-oddness)[: max(2, int(ODD_SHARE * len(sample)))]),
         *(np.flatnonzero(units == unit) for unit in np.unique(units[units >= 0])),
     ]
-    found, bonuses = select_sets(search.run(seeds, report), oddness)
+    found, bonuses = select_sets(search.run(seeds, report), oddness, search.is_one_kind)
     levels, rivals = np.array([(each.level, each.rivals) for each in found], np.float32).reshape(-1, 2).T
     directions = np.array([search.direction(each.members) for each in found], np.float32)
     directions = (directions.reshape(len(found), len(mean)) / spread).T / (levels - rivals)
-    distances = np.array([oddness[each.members].mean() for each in found], np.float32)
+    distances = np.array([np.median(oddness[each.members]) for each in found], np.float32)
     return Sets(directions, -mean @ directions - rivals / (levels - rivals), bonuses, distances)
 
 

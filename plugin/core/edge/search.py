@@ -21,7 +21,9 @@ LARGEST_SHARE = 0.15
 GROWTH = 1.5
 TIGHTNESS = 0.62  # At 0.5 a cut would be Otsu's, which takes in the fringe of a group.
 RIVALS = 15
+LEAST_RIVALS = 0.1  # Among few images, there may be no rival by chance.
 WEAKEST_WEIGHT = 0.3  # So that a set gains nothing by taking in images that barely fit.
+SECOND_KIND = 0.6
 MOST_STEPS = 18
 SETS_A_BATCH = 512
 STAGE = "Looking for groups"
@@ -61,6 +63,14 @@ class Search:
     def direction(self, members: np.ndarray) -> np.ndarray:
         """Give the weights whose product with a standardised row predicts that it is one of `members`."""
         return solve_triangular(self._root, self._white[members].sum(axis=0))
+
+    def is_one_kind(self, members: np.ndarray) -> bool:
+        """Tell a set whose members all vote for each other from two that merely stand apart together."""
+        white = self._white[members]
+        votes = white @ white.T
+        np.fill_diagonal(votes, 0)
+        second, first = np.linalg.eigvalsh(votes)[-2:]
+        return bool(second < SECOND_KIND * first)
 
     def pairs(self, among: np.ndarray) -> np.ndarray:
         """Pair each of some images with the other one among them that points most nearly its way."""
@@ -104,7 +114,7 @@ class Search:
 
         predicted[rows, columns] = 0
         closest = min(RIVALS, count // 10)
-        rivals = np.partition(predicted, -closest, axis=1)[:, -closest:].mean(axis=1).clip(1e-3)
+        rivals = np.partition(predicted, -closest, axis=1)[:, -closest:].mean(axis=1).clip(LEAST_RIVALS)
         levels = np.exp(np.add.reduceat(np.log(own), starts[:-1]) / sizes)
         weakest = np.minimum.reduceat(own, starts[:-1])
         gaps = np.log(levels ** (1 - WEAKEST_WEIGHT) * weakest**WEAKEST_WEIGHT / rivals)

@@ -1,5 +1,7 @@
 """Choosing, of the many overlapping sets that the search tried, those that count."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .distance import robust_scale
@@ -14,12 +16,15 @@ HALF_TRUSTED = 50  # Among so few images, a gap is as likely to be chance.
 DISTANCE_WEIGHT = 0.3
 
 
-def select_sets(candidates: list[Candidate], distances: np.ndarray) -> tuple[list[Candidate], np.ndarray]:
+def select_sets(
+    candidates: list[Candidate], distances: np.ndarray, is_one_kind: Callable[[np.ndarray], bool]
+) -> tuple[list[Candidate], np.ndarray]:
     """Keep the best sets that share no image, oddest first, and give each a bonus for its gap.
 
     Args:
         candidates: What the search tried.
         distances: How far each image is from the ordinary, in standard deviations.
+        is_one_kind: Checks the members of a set. It is slow, so only sets about to be kept are checked.
 
     Returns:
         The sets, and what each adds to its members' distances.
@@ -39,8 +44,9 @@ def select_sets(candidates: list[Candidate], distances: np.ndarray) -> tuple[lis
     kept = []
     # With more weight on distance, the oddest few of a group would win over the whole of it.
     for at in np.argsort(-(bonuses + DISTANCE_WEIGHT * typical)):
-        if not taken[candidates[at].members].any():
-            taken[candidates[at].members] = True
+        members = candidates[at].members
+        if not taken[members].any() and is_one_kind(members):
+            taken[members] = True
             kept.append(at)
     bonuses = bonuses.clip(0).astype(np.float32)
     kept = sorted(kept, key=lambda at: -(bonuses[at] + typical[at]))[:MOST_SETS]

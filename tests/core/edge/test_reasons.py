@@ -1,0 +1,84 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from skimage import data
+
+from eigenlens.plugin.core.edge.reasons import UNEXPLAINED_GROUP, Norms
+from eigenlens.plugin.core.edge.statistics import SIDE, describe_pixels
+from eigenlens.plugin.core.edge.traits import TRAITS, measure
+from eigenlens.plugin.core.images import resize, with_channels
+
+
+def thumbnail(pixels):
+    return with_channels(resize(pixels, (SIDE, SIDE)), 3)
+
+
+def traits_of(images):
+    images = [np.clip(image, 0, 255).astype(np.uint8) for image in images]
+    return np.array([measure(image, thumbnail(image)) for image in images])
+
+
+def explain(norms, images):
+    return norms.explain(traits_of(images), np.full(len(images), -1))
+
+
+@pytest.fixture(scope="module")
+def crops():
+    photo, corners = data.chelsea(), np.random.default_rng(0).integers(0, 100, (120, 2))
+    return [photo[top : top + 200, left : left + 300] for top, left in corners]
+
+
+@pytest.fixture(scope="module")
+def norms(crops):
+    return Norms.fit(traits_of(crops), np.full(len(crops), -1))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda image: image // 20, "Darker"),
+        (lambda image: image + 90.0, "Brighter"),
+        (lambda image: cv2.GaussianBlur(image, (0, 0), 3), "Blurrier"),
+        (lambda image: image + np.random.default_rng(0).normal(0, 20, image.shape), "Noisier"),
+        (lambda image: image * (np.arange(200) < 120)[:, None, None], "Black at the bottom"),
+        (lambda image: image * (np.arange(300) > 100)[:, None], "Black at the left"),
+        (lambda image: with_channels(image, 1), "Less colourful"),
+    ],
+)
+def test_a_reason_starts_with_what_was_done(crops, norms, spoil, words):
+    assert explain(norms, [spoil(crop) for crop in crops[:8]]).startswith(words)
+    assert explain(norms, [spoil(crops[0])]).startswith(words)
+
+
+def test_the_figures_in_a_reason_are_the_medians_of_the_group_and_of_the_rest(crops, norms):
+    def brightness(images):
+        return np.median([cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).mean() / 255 for image in images])
+
+    dark = [crop // 4 for crop in crops[:8]]
+    assert f"(brightness {brightness(dark):.2f}, usually {brightness(crops):.2f})" in explain(norms, dark)
+
+
+def test_what_holds_for_only_half_of_a_group_is_not_said(crops, norms):
+    assert explain(norms, [*crops[:6], *(crop // 20 for crop in crops[:6])]) == UNEXPLAINED_GROUP
+
+
+def test_dark_images_are_not_called_dark_in_a_class_that_is_dark(crops):
+    traits = traits_of([*crops[:30], *(crop // 5 for crop in crops[:30])])
+    norms = Norms.fit(traits, np.repeat([0, 1], 30), class_count=2)
+
+    assert norms.explain(traits[30:], np.full(30, 1)) == UNEXPLAINED_GROUP
+    assert norms.explain(traits[30:], np.full(30, 0)).startswith("Darker")
+
+
+@given(arrays(np.uint8, st.tuples(st.integers(1, 300), st.integers(1, 300), st.sampled_from([1, 3]))))
+def test_any_image_has_finite_measurements_that_fit_half_precision(pixels):
+    statistics, traits = describe_pixels(pixels, thumbnail(pixels)), measure(pixels, thumbnail(pixels))
+
+    assert np.isfinite(statistics.astype(np.float16)).all()
+    assert np.isfinite(traits).all()
+    assert traits.shape == (len(TRAITS),)
+    as_colour = with_channels(pixels, 3)
+    np.testing.assert_array_equal(describe_pixels(as_colour, thumbnail(as_colour)), statistics)
