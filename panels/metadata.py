@@ -177,7 +177,7 @@ class MetadataPage(RunPage[Run]):
             ui.row(
                 ui.text(path, "heading"),
                 ui.spacer(),
-                values.missing > 0 and ui.button(missing, on(self.show_missing, path=path), "quiet"),
+                ui.button(missing, on(self.show_missing, path=path) if values.missing else None, "quiet"),
             ),
             len(values.counts) > 0 and ui.plot(path, figure, drag, click),
             bool(left_out) and ui.text(f"Not shown: {' and '.join(left_out)}.", "hint"),

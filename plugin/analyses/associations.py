@@ -14,7 +14,7 @@ from ..core.associations import LEAST_TOGETHER, Traits, associated_pairs
 from ..core.errors import InputError
 from ..store import records
 from ..store.columns import Column, Rows, sample_values
-from ..store.groups import LARGEST, Query, Split, _as_number
+from ..store.groups import LARGEST, Query, Split, as_number
 
 MOST_ROWS = 20_000
 MOST_CLASSES = 1000
@@ -124,7 +124,7 @@ def _traits(column: Column, cells: list[list[Any]], most: int) -> list[Trait]:
 
 def _ends(column: Column, values: list[Any]) -> list[Trait]:
     """Take about the lowest and the highest fifth of numbers or dates, without parting equal values."""
-    numbers = np.array([_as_number(value) for value in values], float)
+    numbers = np.array([as_number(value) for value in values], float)
     finite = np.flatnonzero(np.abs(numbers) < LARGEST)
     distinct, firsts, counts = np.unique(numbers[finite], return_index=True, return_counts=True)
     if len(distinct) < 2:

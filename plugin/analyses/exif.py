@@ -36,7 +36,7 @@ FIELDS = [
     Field("season", "The meteorological season", fo.StringField),
 ]
 COUNTRY = Field("country", "The country of the GPS position", fo.StringField)
-LOCATION = Field("location", "The GPS position", fo.EmbeddedDocumentField)
+LOCATION = Field("location", "The GPS position", fo.EmbeddedDocumentField, fo.GeoLocation)
 
 
 class ExifRun(Run):

@@ -18,8 +18,9 @@ from .style import BLUE, GREY, ORANGE, chart, plain
 LONGEST_NAME = 22
 ROW_PIXELS = 18
 GROUP_COLOURS = (BLUE, ORANGE, "#cc79a7")
-AXIS_CHARACTERS = 30
+AXIS_CHARACTERS = 32
 COLUMNS = 2
+MARKS = {"showgrid": False, "ticks": "outside", "ticklen": 3}
 
 
 def distribution_figure(
@@ -87,6 +88,7 @@ def split_figure(values: Distribution, groups: Distribution, counts: np.ndarray,
         hoverongaps=False,
         colorscale="Viridis",
         zmin=0,
+        zmax=float(shares.max()) or 1,
         colorbar=scale,
     )
     group_axis = _named_axis(names, downwards=bool(values.ticks))
@@ -123,16 +125,25 @@ def _bars(values: Distribution, lengths: Sequence[float], **style: Any) -> go.Ba
 def _chart(traces: Any, values: Distribution, other_title: str, other_axis: dict[str, Any]) -> go.Figure:
     path, n_levels = values.split.attribute.path, len(values.counts)
     if values.ticks:
-        every = math.ceil(len(values.ticks) / max(2, AXIS_CHARACTERS // max(map(len, values.ticks))))
-        ticks = {
-            "tickvals": [at - 0.5 for at in range(0, n_levels + 1, every)],
-            "ticktext": values.ticks[::every],
-        }
-        x_axis = ticks | {"range": [-0.5, n_levels - 0.5], "showgrid": False, "tickangle": 0}
         figure = chart(traces, path, other_title, selectdirection="h", bargap=0.08)
-        return figure.update_xaxes(x_axis).update_yaxes(other_axis)
+        return figure.update_xaxes(_edge_axis(values.ticks)).update_yaxes(other_axis)
     figure = chart(traces, other_title, "", selectdirection="v", height=60 + ROW_PIXELS * max(n_levels, 2))
     return figure.update_xaxes(other_axis).update_yaxes(_named_axis(values.split.names, downwards=True))
+
+
+def _edge_axis(ticks: Sequence[str]) -> dict[str, Any]:
+    """Label as many of the edges between bins as there is room for, the roundest ones."""
+    inner, room = range(1, len(ticks) - 1), max(2, AXIS_CHARACTERS // max(map(len, ticks)))
+    every = next(step for step in (1, 2, 5, 10, 20) if len(inner) <= step * room)
+    choices = (inner[start::every] for start in range(every))
+    shown = min(choices, key=lambda edges: np.mean([len(ticks[at].rstrip("0,")) for at in edges]))
+    return {
+        "tickvals": [at - 0.5 for at in shown],
+        "ticktext": [ticks[at] for at in shown],
+        "range": [-0.5, len(ticks) - 1.5],
+        "tickangle": 0,
+        **MARKS,
+    }
 
 
 def _named_axis(names: Sequence[str], downwards: bool) -> dict[str, Any]:
@@ -141,7 +152,7 @@ def _named_axis(names: Sequence[str], downwards: bool) -> dict[str, Any]:
         "tickvals": list(range(len(names))),
         "ticktext": [_label(name) for name in names],
         "range": ends[::-1] if downwards else ends,
-        "showgrid": False,
+        **MARKS,
     }
 
 

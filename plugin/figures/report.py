@@ -152,4 +152,5 @@ def _redacted(value: Any) -> Any:
         return {name: part if name == "bdata" else _redacted(part) for name, part in value.items()}
     if isinstance(value, list):
         return [_redacted(part) for part in value]
-    return redact(value) if type(value) is str and not value.startswith("data:image/") else value
+    is_text = isinstance(value, str) and not isinstance(value, Markup) and not value.startswith("data:image/")
+    return redact(value) if is_text else value

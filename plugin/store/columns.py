@@ -84,7 +84,7 @@ def list_columns(samples: SampleCollection) -> list[Column]:
         is_class = isinstance(declared, fo.EmbeddedDocumentField)
         owner = pydash.get(declared.info, "eigenlens.owner")
         columns.append(Column(attribute, "values" if attribute.is_list else kind, is_class, owner))
-    return columns
+    return sorted(columns, key=lambda column: column.path == "created_at")  # It seldom says much.
 
 
 def filled_columns(rows: Rows, columns: Sequence[Column]) -> list[Column]:

@@ -70,8 +70,9 @@ def distribution(rows: Rows, column: Column) -> Distribution:
         bins, kind = number_bins(low, high, whole=column.kind == "integers"), "numbers"
     split = Split(attribute, kind, [-LARGEST, *bins.edges[1:-1]], bins.names)  # type: ignore[arg-type]
     counts = _tally(rows, [split])
-    if low == high and kind == "numbers":
-        return Distribution(replace(split, names=[f"{low:,.12g}"]), counts[:-1], int(counts[-1]))
+    if len(split.levels) == 1:  # A histogram of one bar reads better as a value.
+        name = bins.ticks[0] if kind == "dates" else f"{low:,.10g}"
+        return Distribution(replace(split, names=[name]), counts[:-1], int(counts[-1]))
     return Distribution(split, counts[:-1], int(counts[-1]), ticks=bins.ticks)
 
 

@@ -20,7 +20,7 @@ def patient(monkeypatch):
 
 def test_clicks_and_drags_filter_the_grid_without_any_run(dataset):
     panel = Panel(MetadataPage, dataset)
-    assert [plot["label"] for plot in panel.all("plot")] == ["parity", "objects", "created_at", "number"]
+    assert [plot["label"] for plot in panel.all("plot")] == ["parity", "objects", "number", "created_at"]
 
     panel.send(panel.find("plot", "number")["click"], value=[3])
     assert panel.grid.values("number") == [6, 7]
