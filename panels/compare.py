@@ -84,10 +84,16 @@ class ComparePage(RunPage[ComparisonRun]):
         self.show(target, focus)
 
     @action
+    def show_end(self, side: Letter, component: int, end: str) -> None:
+        ids = self.run.eigenimage_ids(side, component, end == "high")
+        text = f"{self.name_of(side)}, from the {end} end of its own PC {component + 1}"
+        self.show(self.run.header.target, Focus(text, ids=ids, ordered=True))
+
+    @action
     def show_shared(self, what: str, side: Letter) -> None:
         target, name = self.run.header.target, self.name_of(side)
         _, side_path, shared = map(target.row_path, self.run.field_names)
-        conditions = {shared: {"$in": list(SHARED)} if what == "unit" else what}
+        conditions: dict[str, Any] = {shared: {"$in": list(SHARED)} if what == "unit" else what}
         # A sample that is in both views is marked with the smaller side only.
         conditions |= {side_path: {"$eq": name}} if what == "unit" else {}
         text = f"{SHARED[what]} on both sides" + f", in {name}" * (what == "unit")
@@ -152,8 +158,8 @@ class ComparePage(RunPage[ComparisonRun]):
                 and ui.button(others, on(self.remember, name="doubtful", value=not with_doubtful), "quiet"),
             ),
             ui.text(
-                "An effect is in standard deviations: 0.2 is small, and 0.8 large. P-values are corrected for "
-                "the number of tests.",
+                "An effect is in standard deviations: 0.2 is small, and 0.8 large. P-values are corrected "
+                "for the number of tests.",
                 "hint",
             ),
         ]
@@ -164,7 +170,7 @@ class ComparePage(RunPage[ComparisonRun]):
         if opened:
             content = self._details(opened, lead)
         else:
-            side = next((letter for letter in LETTERS if self._ids(lead, letter)), "b")
+            side = next((letter for letter in LETTERS if self._ids(lead, letter)), LETTERS[0])
             content = [
                 ui.strip([*self._pictures(lead), *self._thumbnails(lead, side, PREVIEWS, False)], SLOTS)
             ]
@@ -218,7 +224,7 @@ class ComparePage(RunPage[ComparisonRun]):
                 source,
                 example.source.path,
                 on(self.choose, number=finding.number, side=side, last=example.id if takes else None),
-                None if takes else self.name_of(side),
+                None if takes else f"in {self.name_of(side)}",
             )
             for example, source in zip(examples, sources, strict=True)
         ]
@@ -266,15 +272,18 @@ class ComparePage(RunPage[ComparisonRun]):
     def _eigenimages(self) -> list[Child]:
         columns = []
         for side in LETTERS:
-            name, strips = self.name_of(side), []
-            for number, (axis, ratio) in enumerate(zip(*self.run.eigenimages(side), strict=True), 1):
-                event = on(self.sort, side=side, end="unlike") if self.run.holds(side) else None
-                low, high = map(data_uri, split_poles(axis))
-                strips += [
-                    ui.picture(low, f"Low end of PC {number} of {name}", event, f"PC {number}"),
-                    ui.picture(high, f"High end of PC {number} of {name}", event, f"{ratio:.1%}"),
-                ]
-            rows = [ui.strip(strips[start : start + 4], 4) for start in range(0, len(strips), 4)]
+            name, poles = self.name_of(side), []
+            for number, (axis, ratio) in enumerate(zip(*self.run.eigenimages(side), strict=True)):
+                captions = {"Low": f"PC {number + 1}", "High": f"{ratio:.1%}"}
+                for (end, caption), pole in zip(captions.items(), split_poles(axis), strict=True):
+                    show = on(self.show_end, side=side, component=number, end=end.lower())
+                    label = f"{end} end of PC {number + 1} of {name}"
+                    poles.append(
+                        ui.picture(data_uri(pole), label, show if self.run.holds(side) else None, caption)
+                    )
+            rows = [ui.strip(poles[start : start + 4], 4) for start in range(0, len(poles), 4)]
             columns.append(ui.column(ui.text(name, "heading"), *rows or [ui.text("It has no components.")]))
-        hint = "Each side's own components: the low and the high end of each, and its share of the variance."
+        hint = (
+            "Each side's own components, with their shares of its variance. Click an end to see its images."
+        )
         return [ui.beside(*columns), ui.text(hint, "hint")]

@@ -19,6 +19,7 @@ from ..store.records import Body, Header
 from ..store.runs import check_can_save
 from ..store.sides import (
     REST,
+    REST_NAME,
     UNIT_WORDS,
     Side,
     check_side,
@@ -107,7 +108,9 @@ def compare(
             )
         )
         # Text names a part of the whole, so that it lies within the whole is no news.
-        is_part = isinstance(view_b, str) and "the rest" in (a.name, b.name) and against in (None, REST)
+        is_part = (
+            isinstance(view_b, str) and REST_NAME in (a.name, b.name) and REST in (view_b, against or REST)
+        )
         results = _compare([a, b], set() if is_part else on_both, label_fields, header, report)
         runs: list[ComparisonRun] = []
         for samples, body, tables in results:

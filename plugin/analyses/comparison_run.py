@@ -13,6 +13,7 @@ from ..core.comparison import Difference, Looks, describe
 from ..core.errors import InputError
 from ..core.progress import Report
 from ..figures import comparison as figures
+from ..figures.report import mark_blends
 from ..store.records import Body
 from ..store.sides import Side
 from ..store.views import image_slices
@@ -38,6 +39,7 @@ class Finding(NamedTuple):
         significant: Whether `p_value` is at most 0.05.
         text: The finding as a sentence.
         kind: One of signal, component, mean, share, size and place.
+        counts: How many images or objects of side A and of side B it rests on.
         related: The findings that this one accounts for, and that are not listed on their own.
         number: Identifies it within its run.
     """
@@ -48,6 +50,7 @@ class Finding(NamedTuple):
     significant: bool
     text: str
     kind: str
+    counts: list[int]
     related: tuple["Finding", ...]
     number: int
 
@@ -116,8 +119,7 @@ class ComparisonRun(Run):
 
     def example_ids(self, finding: Finding, side: Letter = "b") -> list[str]:
         """List up to 200 items of a side that show a finding, the most telling first."""
-        rows = self.body.arrays[f"examples_{finding.number}_{_position(side)}"]
-        return [id_.tobytes().hex() for id_ in rows]
+        return _spelled(self.body.arrays[f"examples_{finding.number}_{_position(side)}"])
 
     def examples(self, finding: Finding, side: Letter = "b") -> SampleCollection:
         """View the samples, frames or patches of `example_ids`."""
@@ -129,7 +131,7 @@ class ComparisonRun(Run):
         return rows.select(self.example_ids(finding, side), ordered=True)
 
     def pictures(self, finding: Finding) -> dict[str, str]:
-        """Give small pictures of a finding as data URIs, by their captions. None shows a single image."""
+        """Give small pictures of a finding as data URIs, by their captions."""
         return figures.finding_pictures(finding.kind, self.names, *self._shown(finding))
 
     def finding_figures(self, finding: Finding) -> dict[str, go.Figure]:
@@ -141,6 +143,10 @@ class ComparisonRun(Run):
         position, arrays = _position(side), self.body.arrays
         return arrays.get(f"axes_{position}", np.empty(0)), arrays.get(f"ratios_{position}", np.empty(0))
 
+    def eigenimage_ids(self, side: Letter, component: int, high: bool) -> list[str]:
+        """List up to 200 items from one end of a side's own component, which is counted from 0."""
+        return _spelled(self.body.arrays[f"ends_{_position(side)}"][component, int(high)])
+
     def eigenimage_figure(self) -> go.Figure:
         """Draw each side's own eigen-images next to the other's (Figure 1)."""
         return figures.eigenimage_figure(self.names, [self.eigenimages("a"), self.eigenimages("b")])
@@ -151,7 +157,19 @@ class ComparisonRun(Run):
             figures.Row(found.text, found.evidence, found.effect, found.significant, self.pictures(found))
             for found in self.findings[:FINDINGS_IN_A_FIGURE]
         ]
-        return figures.findings_figure(self.verdict, rows)
+        return figures.findings_figure(self.verdict, self.names, rows)
+
+    def figures(self) -> dict[str, go.Figure]:
+        # An outlier can have a component to itself, so a component never passes for a blend of many images.
+        blended = [
+            0 if found.kind == "component" else min(found.counts)
+            for found in self.findings[:FINDINGS_IN_A_FIGURE]
+            for _ in self.pictures(found)
+        ]
+        own = (
+            {"Each side's own eigen-images": self.eigenimage_figure()} if "axes_0" in self.body.arrays else {}
+        )
+        return {"Findings": mark_blends(self.figure(), blended)} | own
 
     def _shown(self, finding: Finding) -> tuple[np.ndarray, np.ndarray]:
         return self.body.arrays[f"chart_{finding.number}"], self.body.arrays[f"pictures_{finding.number}"]
@@ -175,6 +193,7 @@ def record_findings(
 ) -> Body:
     """Word the differences, and gather what a run needs to show them without reading the dataset again."""
     ids = np.frombuffer(b"".join(id_.binary for side in sides for id_ in side.items.ids), np.uint8)
+    ids = ids.reshape(-1, 12)
     arrays: dict[str, np.ndarray] = {}
     numbers: dict[Difference, int] = {}
     listed = differences[:MOST_FINDINGS]
@@ -182,9 +201,9 @@ def record_findings(
     def record(difference: Difference) -> dict[str, Any]:
         gap, aspect = difference.gap, difference.gap.aspect
         number = numbers[difference] = len(numbers)
-        text = describe(gap, (sides[0].name, sides[1].name))
+        text = describe(difference, (sides[0].name, sides[1].name))
         for side, items in enumerate(gap.examples(in_b, EXAMPLES)):
-            arrays[f"examples_{number}_{side}"] = ids.reshape(-1, 12)[items]
+            arrays[f"examples_{number}_{side}"] = ids[items]
             if aspect.kind != "share" and (unit := units.behind(items, in_b == side)):
                 text += f" The clearest cases in {sides[side].name} are of {unit}."
         is_spread = aspect.kind in ("signal", "component", "size")
@@ -199,17 +218,19 @@ def record_findings(
             "significant": difference.significant,
             "text": text,
             "kind": aspect.kind,
+            "counts": gap.counts,
             "number": number,
             "related": [record(echo) for echo in difference.echoes[:MOST_ECHOES]],
         }
 
-    findings = []
+    findings: list[dict[str, Any]] = []
     for difference in listed:
         report("Drawing findings", len(findings) / len(listed))
         findings.append(record(difference))
-    if looks:
-        for side, (axes, ratios) in enumerate(looks.own_eigenimages(in_b, OWN_COMPONENTS)):
-            arrays |= {f"axes_{side}": axes.astype(np.float32), f"ratios_{side}": ratios}
+    fits = [looks.own_components(np.flatnonzero(on), OWN_COMPONENTS) for on in (~in_b, in_b) if looks]
+    for side, (axes, ratios, orders) in enumerate(fits):
+        ends = ids[np.stack([orders[:, :EXAMPLES], orders[:, ::-1][:, :EXAMPLES]], axis=1)]
+        arrays |= {f"axes_{side}": axes.astype(np.float32), f"ratios_{side}": ratios, f"ends_{side}": ends}
     unlisted = sum(difference.significant for difference in differences[MOST_FINDINGS:])
     notes = [f"{unlisted:,} smaller significant findings are not listed."] if unlisted else []
     tests = sum(1 + len(difference.echoes) for difference in differences)
@@ -217,7 +238,11 @@ def record_findings(
 
 
 def _finding(stored: dict[str, Any]) -> Finding:
-    return Finding(**stored | {"related": tuple(map(_finding, stored["related"]))})
+    return Finding(**stored)._replace(related=tuple(map(_finding, stored["related"])))
+
+
+def _spelled(ids: np.ndarray) -> list[str]:
+    return [id_.tobytes().hex() for id_ in ids]
 
 
 def _position(side: str) -> int:

@@ -16,7 +16,7 @@ from .style import BLUE, GREY, ORANGE, chart, plain
 COLOURS = (BLUE, ORANGE)
 SKETCH_SIDE = 48
 SKETCH_COLOURS = np.array([ImageColor.getrgb(c) for c in ("#262626", *COLOURS, "#b3b3b3")], np.uint8)
-LINE_LETTERS = 84
+LINE_LETTERS = 100
 
 
 class Row(NamedTuple):
@@ -43,8 +43,9 @@ def finding_pictures(
     Returns:
         Data URIs by their captions.
     """
+    names, pair = names[::-1], pair[::-1]  # Side B first, as in the sentence.
     if kind == "mean":
-        difference = pair[1] - pair[0]
+        difference = pair[0] - pair[1]
         means = {name: data_uri(as_levels(mean)) for name, mean in zip(names, pair, strict=True)}
         return means | {"Difference": data_uri(difference_picture(difference, peak_of(difference)))}
     if kind == "place":
@@ -79,7 +80,7 @@ def finding_figures(
     return {name: chart(traces, title, "Share of the side", yaxis_tickformat=".0%", **layout)}
 
 
-def findings_figure(verdict: str, rows: Sequence[Row]) -> go.Figure:
+def findings_figure(verdict: str, names: Sequence[str], rows: Sequence[Row]) -> go.Figure:
     """List findings from top to bottom. The bars of those that are not significant are grey."""
     bars = go.Bar(
         x=[row.effect for row in rows],
@@ -87,7 +88,9 @@ def findings_figure(verdict: str, rows: Sequence[Row]) -> go.Figure:
         orientation="h",
         width=0.16,
         marker_color=[ORANGE if row.significant else GREY for row in rows],
-        hovertext=[row.evidence for row in rows],
+        text=[row.evidence for row in rows],
+        textposition="outside",
+        constraintext="none",
         hoverinfo="text",
     )
     beside = {"xref": "paper", "yref": "y", "yanchor": "middle", "sizex": 0.075, "sizey": 0.88}
@@ -97,15 +100,14 @@ def findings_figure(verdict: str, rows: Sequence[Row]) -> go.Figure:
         for column, source in enumerate(row.pictures.values())
     ]
     above = {"x": 0, "xanchor": "left", "yanchor": "bottom", "align": "left", "showarrow": False}
-    sentences = [
-        {"text": _wrapped(f"{row.text} ({row.evidence})"), "y": number + 0.18, **above}
-        for number, row in enumerate(rows)
-    ]
+    sentences = [{"text": _wrapped(row.text), "y": number + 0.14, **above} for number, row in enumerate(rows)]
     figure = chart(bars, "Effect, in standard deviations", "", images=images, annotations=sentences)
-    figure.update_xaxes(domain=[0.25, 1], rangemode="tozero", showgrid=False)
+    reach = 1.4 * max([0.1, *(row.effect for row in rows)])  # With room for the longest bar's text.
+    figure.update_xaxes(domain=[0.25, 1], range=[0, reach], showgrid=False)
     figure.update_yaxes(visible=False, range=[len(rows) - 0.5, -0.5])
-    title = {"text": _wrapped(verdict), "x": 0, "font_size": 14}
-    return figure.update_layout(title=title, width=800, height=66 * len(rows) + 90, margin={"t": 44, "l": 0})
+    legend = plain(f"In the pictures, {names[1]} is first or orange, and {names[0]} second or blue.")
+    title = {"text": f"{plain(verdict)}<br><sub>{legend}</sub>", "x": 0, "font_size": 14}
+    return figure.update_layout(title=title, width=800, height=66 * len(rows) + 90, margin={"t": 56, "l": 0})
 
 
 def eigenimage_figure(names: Sequence[str], fits: Sequence[tuple[np.ndarray, np.ndarray]]) -> go.Figure:

@@ -16,6 +16,7 @@ from .items import Items, fields_of_type
 from .targets import Target
 
 REST = "rest"
+REST_NAME = "the rest"
 PROBED_SAMPLES = 5000
 MOST_VALUES = 12
 UNIT_WORDS = re.compile(
@@ -98,10 +99,10 @@ def side_choices(samples: SampleCollection) -> list[str]:
     paths = {"tags": "tags"} | paths | {p: f"{p}.label" for p in fields_of_type(whole, (fo.Classification,))}
     distinct = {f"n{number}": {"$addToSet": f"${path}"} for number, path in enumerate(paths.values())}
     pipeline = [{"$sample": {"size": PROBED_SAMPLES}}, {"$group": {"_id": None, **distinct}}]
-    found = next(whole._dataset._sample_collection.aggregate(pipeline), {})
+    found: dict[str, list[Any]] = next(whole._dataset._sample_collection.aggregate(pipeline), {})
     tag_lists, *values = (found.get(key, []) for key in distinct)
     return [
-        *sorted({tag for tags in tag_lists for tag in tags or []}),
+        *sorted({f"tag:{tag}" if tag == REST else tag for tags in tag_lists for tag in tags or []}),
         REST,
         *(f"view:{name}" for name in dataset.list_saved_views()),
         *(
@@ -140,7 +141,7 @@ def separate(a: Side, b: Side) -> tuple[Side, Side, set[bytes]]:
         )
     rest = larger.take(np.array([id_ not in shared for id_ in ours]))
     if len(shared) == len(theirs):
-        rest = replace(rest, name="the rest")
+        rest = replace(rest, name=REST_NAME)
     return (a, rest, shared) if smaller is a else (rest, b, shared)
 
 

@@ -5,11 +5,12 @@ permutation test then serve them all, on plain arrays.
 """
 
 from .aspects import Aspect
+from .folding import Difference
 from .gaps import Gap
 from .labels import class_aspects, shape_aspects
 from .likeness import likeness
 from .looks import Looks, read_looks
-from .ranking import Difference, find_differences
+from .ranking import find_differences
 from .resampling import LEVEL, Resampling
 from .wording import describe
 

@@ -17,6 +17,7 @@ class Gap:
 
     Attributes:
         aspect: What differs.
+        counts: How many observations side A and side B have.
         means: Of side A and side B, shape (2, dimensions).
         spreads: The standard deviation within a side, shape (dimensions,).
         effect: Cohen's d, without its sign. With several dimensions it is measured along the difference, less
@@ -24,6 +25,7 @@ class Gap:
     """
 
     aspect: Aspect
+    counts: list[int]
     means: np.ndarray
     spreads: np.ndarray
     effect: float
@@ -41,7 +43,7 @@ class Gap:
             noise = variances.sum(axis=1) @ [1 / len(side) for side in sides]
             distance = math.sqrt(max(distance**2 - noise, 0))
         effect = distance and distance / max(spread, distance / LARGEST_EFFECT)
-        return cls(aspect, means, np.sqrt(variances.mean(axis=0)), effect)
+        return cls(aspect, [len(side) for side in sides], means, np.sqrt(variances.mean(axis=0)), effect)
 
     @property
     def change(self) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,7 @@ MEASURES = {
     **TRAITS,
     **{key: TRAITS[key]._replace(label=f"content's {TRAITS[key].label}") for key in OF_CONTENT},
     # It follows the exposure, and depends far less on what is in the picture than the mean level does.
-    EXPOSURE: Measure("peak brightness", "The highest level of the thumbnail", "dark", "bright"),
+    EXPOSURE: Measure("peak brightness", "The highest level of the thumbnail", "dull", "glaring"),
     "resolution": Measure("resolution", "The side of a square as large, in pixels", "coarse", "fine"),
     "aspect_ratio": Measure("aspect ratio", "The width divided by the height", "tall", "broad"),
 }
@@ -34,6 +35,20 @@ AXES = 30
 """Mean images are compared within this many components, so that an image costs a few numbers."""
 TESTED_AXES = 10
 FITTED_IMAGES = 4000
+
+
+class OwnComponents(NamedTuple):
+    """The components of one side.
+
+    Attributes:
+        axes: Shape (components, height, width, channels).
+        ratios: The share of the side's variance along each.
+        orders: Its images from each component's low end to its high end, as far as the shared basis tells.
+    """
+
+    axes: np.ndarray
+    ratios: np.ndarray
+    orders: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -77,19 +92,20 @@ class Looks:
 
     def class_means(self, members: Mapping[str, np.ndarray]) -> Iterator[Aspect]:
         """Yield the mean image of each class, given its images."""
+        # With equal weight on each axis, the images' variation in brightness does not drown a small class.
+        balanced = self.scores / self.scores.std(axis=0)
         for name, items in members.items():
             if len(items) < len(self.scores):
                 pictures = partial(self._means, items)
-                yield Aspect("mean", "mean image", self.scores[items], items, name, pictures)
+                yield Aspect("mean", "mean image", balanced[items], items, name, pictures)
 
-    def own_eigenimages(self, in_b: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Fit each side alone, giving its axes and their variance ratios. Like axes get like signs."""
-        fits = [self._fit(np.flatnonzero(in_b == side), count) for side in (False, True)]
-        for axes, _ in fits:
-            for axis in axes:
-                overlaps = np.tensordot(self.axes, axis, 3)
-                axis *= np.copysign(1, max(overlaps, key=abs, default=1))
-        return fits
+    def own_components(self, positions: np.ndarray, count: int) -> OwnComponents:
+        """Fit some images alone. Signs follow the shared basis, so that like axes of two sides look alike."""
+        axes, ratios = self._fit(positions, count)
+        overlaps = np.tensordot(axes, self.axes, ((1, 2, 3), (1, 2, 3)))
+        signs = np.array([np.copysign(1, max(row, key=abs, default=1)) for row in overlaps])
+        scores = self.scores[positions] @ overlaps.T * signs
+        return OwnComponents(axes * signs[:, None, None, None], ratios, positions[scores.argsort(axis=0).T])
 
     def _fit(self, positions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Find up to `count` principal axes of some images, and the share of the variance along each."""

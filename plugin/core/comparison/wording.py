@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from .gaps import Gap
-from .looks import MEASURES, OF_CONTENT
+from .folding import Difference
+from .looks import EXPOSURE, MEASURES, OF_CONTENT
 
 COMPARATIVES = {
     "dark": "darker",
     "bright": "brighter",
     "low in contrast": "lower in contrast",
     "high in contrast": "higher in contrast",
+    "dull": "dimmer in their highlights",
+    "glaring": "brighter in their highlights",
     "blurred": "more blurred",
     "sharp": "sharper",
     "smooth": "smoother",
@@ -44,15 +46,16 @@ COMPARATIVES = {
 DIRECTIONS = [("further left", "further right"), ("higher", "lower")]
 
 
-def describe(gap: Gap, names: tuple[str, str]) -> str:
+def describe(difference: Difference, names: tuple[str, str]) -> str:
     """Say how side B differs from side A, which `names` gives in the order A, B."""
-    aspect, (a, b) = gap.aspect, names
+    gap, aspect, (a, b) = difference.gap, difference.gap.aspect, names
     subject, before, after = aspect.subject, *gap.means[:, 0]
     rises = bool(after > before)
     match aspect.kind:
         case "signal":
             measure = MEASURES[subject]
-            end = measure.high if rises else measure.low
+            ends = MEASURES["brightness"] if difference.is_of_brightness and subject == EXPOSURE else measure
+            end = ends.high if rises else ends.low
             how = COMPARATIVES.get(end, f"more often {end}")
             if subject in OF_CONTENT:
                 return f"The images' content is {how} in {b} than in {a}: {_against(after, before)}."
@@ -74,9 +77,9 @@ def describe(gap: Gap, names: tuple[str, str]) -> str:
     axis = int(shifts.argmax())
     if shifts[axis] < gap.effect / 2:
         return f"The class {subject} is spread differently over the frame in {b} than in {a}."
-    how = DIRECTIONS[axis][bool(gap.change[axis] > 0)]
+    where = DIRECTIONS[axis][bool(gap.change[axis] > 0)]
     centres = _against(gap.means[1, axis], gap.means[0, axis])
-    return f"The class {subject} lies {how} in {b} than in {a}: {'xy'[axis]} {centres}."
+    return f"The class {subject} lies {where} in {b} than in {a}: {'xy'[axis]} {centres}."
 
 
 def _against(first: float, second: float, unit: str = "") -> str:
