@@ -10,41 +10,18 @@ from ..plugin.analyses.components import ComponentRun, affordable_components
 from ..plugin.core.errors import InputError
 from ..plugin.core.explanations import Explanation
 from ..plugin.figures.components import histogram_figure, sorted_curve_figure, whole_bins
-from ..plugin.figures.pictures import data_uri, thumbnails
+from ..plugin.figures.pictures import data_uri
 from ..plugin.store import indexes, scores
 from ..plugin.store.items import check_images
 from ..plugin.store.targets import locate
 from . import widgets as ui
+from .component_gallery import ENDS, card, end_title, in_full
 from .focus import Focus
 from .page import BACKGROUND, action
 from .run_page import RunPage
 from .widgets import Widget, on
 
 ORDERS = {"variance": "By variance", "prominence": "By how a group stands out"}
-ENDS = {"low": "Lowest first", "high": "Highest first"}
-
-
-@lru_cache(maxsize=8)
-def _end_pictures(run: ComponentRun) -> dict[str, list[str | None]]:
-    """Show each field's two ends, by real images where it has no pictures of its own."""
-    pictures = run.pictures()
-    shown: dict[str, list[str | None]] = (
-        {}
-        if pictures is None
-        else {
-            path: [data_uri(end, 128) for end in ends]
-            for path, ends in zip(run.fields, pictures, strict=True)
-        }
-    )
-    for path in run.present_paths:
-        if path not in shown:
-            ends = [
-                end
-                for high in (False, True)
-                for end in scores.find_examples(run.dataset, path, descending=high, count=1)
-            ]
-            shown[path] = thumbnails([end.source for end in ends], run.scale)
-    return shown
 
 
 @lru_cache(maxsize=32)
@@ -55,16 +32,6 @@ def _sorted_values(run: ComponentRun, path: str, n_samples: int) -> np.ndarray:
 @lru_cache(maxsize=8)
 def _explaining(run: ComponentRun, schema: tuple[str, ...]) -> Future[dict[str, Explanation]]:
     return BACKGROUND.submit(run.explain)
-
-
-def _summary(explanation: Explanation) -> str:
-    said = [*explanation.follows, *explanation.high, *explanation.low]
-    return " ".join(["⚠"] * bool(explanation.doubts) + (said[:1] or ["unstable"] * bool(explanation.doubts)))
-
-
-def _sentences(explanation: Explanation) -> list[str]:
-    follows = [f"Follows {'; '.join(explanation.follows[:3])}."] * bool(explanation.follows)
-    return follows + [f"⚠ Not stable: it {' and '.join(explanation.doubts)}."] * bool(explanation.doubts)
 
 
 class ComponentsPage(RunPage[ComponentRun]):
@@ -149,7 +116,12 @@ class ComponentsPage(RunPage[ComponentRun]):
         run = self.run
         hint = f"Left: {run.ends[0]}. Right: {run.ends[1]}. Bar: variance."
         return ui.column(
-            ui.gallery([self._card(path) for path in self._ordered_paths()]),
+            ui.gallery(
+                [
+                    card(run, path, self.explanations.get(path), self.choose, path == self.path)
+                    for path in self._ordered_paths()
+                ]
+            ),
             ui.row(
                 ui.text(hint, "hint"),
                 ui.spacer(),
@@ -166,20 +138,6 @@ class ComponentsPage(RunPage[ComponentRun]):
             return self.paths
         return sorted(self.explanations, key=lambda path: -self.explanations[path].prominence)
 
-    def _card(self, path: str) -> Widget:
-        run = self.run
-        title, ratios = run.title_of(path), run.explained_variance_ratio
-        pictures = [
-            ui.picture(source, f"{title}, {ENDS[end].lower()}", on(self.choose, field=path, end=end))
-            for end, source in zip(ENDS, _end_pictures(run)[path], strict=False)
-        ]
-        choose, selected = on(self.choose, field=path, end="high"), path == self.path
-        hint = _summary(self.explanations[path]) if path in self.explanations else ""
-        if path not in run.fields:
-            return ui.card(title, pictures, choose, selected, hint=hint)
-        ratio = float(ratios[run.fields.index(path)])
-        return ui.card(title, pictures, choose, selected, f"{ratio:.1%}", ratio / ratios.max(), hint)
-
     def _details(self) -> Widget:
         run, path, values = self.run, self.path, self._values()
         focus = self.focus if self.focus and self.focus.marks.get("field") == path else None
@@ -195,7 +153,7 @@ class ComponentsPage(RunPage[ComponentRun]):
         histogram = histogram_figure(values, path, self._marked_range())
         return ui.column(
             heading,
-            *map(ui.text, _sentences(self.explanations[path]) if path in self.explanations else []),
+            *(in_full(self.explanations[path]) if path in self.explanations else []),
             *self._end("low"),
             *self._end("high"),
             ui.beside(
@@ -223,9 +181,7 @@ class ComponentsPage(RunPage[ComponentRun]):
             low, high = sorted([example.value, examples[0].value])
             tail = on(self.filter_range, low=low, high=high, end=end)
             pictures.append(ui.picture(source, example.source.path, tail, caption=f"{example.value:.3g}"))
-        shared = getattr(self.explanations.get(self.path), end, [])
-        title = ": ".join(filter(None, [f"{end.capitalize()}est", "; ".join(shared[:3])]))
-        return [ui.text(title, "heading"), ui.strip(pictures)]
+        return [ui.text(end_title(end, self.explanations.get(self.path)), "heading"), ui.strip(pictures)]
 
     def _training(self, run: AutoencoderRun) -> Widget:
         originals, rebuilt = (

@@ -3,27 +3,26 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import fiftyone as fo
 import plotly.graph_objects as go
 from bson import ObjectId, json_util
 from fiftyone.core.collections import SampleCollection
-from fiftyone.core.utils import iter_batches
 
 from ..core.errors import InputError, ResultWarning
 from ..core.images import IntensityScale
 from ..core.progress import Report
-from ..store import fields, records, runs
+from ..store import fields, records, runs, unscored
 from ..store.fields import Schema
 from ..store.items import Items, list_items
 from ..store.locking import fresh_copy
 from ..store.records import Body, Header
-from ..store.scores import count_items
-from ..store.tables import IDS_AN_UPDATE, Table
+from ..store.tables import Table
 from ..store.targets import Target
 from ..store.views import image_slices
 from .declaration import Progress, reporting
@@ -55,6 +54,12 @@ class Scoring(NamedTuple):
     scale: IntensityScale | None = None
     revise: Callable[[Body, bool], Body] = lambda body, is_copy: body
     """Adds what the run keeps about each item. It is told whether the run is going to another dataset."""
+
+    def added_to(self, body: Body, is_copy: bool, tried: Container[str]) -> Body:
+        """Bring a run's body up to date. What it said of the ids in `tried` no longer holds."""
+        details = body.details | ({"scale": self.scale.to_json()} if self.scale else {})
+        untried = {id_: reason for id_, reason in body.skipped.items() if id_ not in tried}
+        return self.revise(replace(body, details=details, skipped=untried | self.skipped), is_copy)
 
 
 class Run:
@@ -142,28 +147,19 @@ class Run:
 
     def unscored(self, among: SampleCollection | None = None) -> SampleCollection:
         """View the samples, frames or patches that have no score and were not skipped, such as new ones."""
-        target = self.header.target
-        rows = target.rows_of(image_slices(self.dataset) if among is None else among)
-        return rows.match({target.row_path(name): None for name in self._present_names()}).exclude(
-            list(self.skipped)
-        )
+        among = image_slices(self.dataset) if among is None else among
+        name = self._telling_name()
+        return unscored.view(among, self.header.target, name, self.skipped) if name else among.limit(0)
 
     def count_unscored(self) -> int:
-        """Count what `unscored` would show, without building a view of patches or frames."""
-        conditions: dict[str, Any] = dict.fromkeys(self._present_names())
-        if not conditions:
-            return 0
-        target = self.header.target
-        if not target.labels:
-            conditions |= {"filepath": {"$ne": None}} if target.frames else {"_media_type": "image"}
-        among = [{"$exists": True}, *({"$in": ids} for ids in iter_batches(map(ObjectId, self.skipped), IDS_AN_UPDATE))]
-        every, *skipped = (count_items(self.dataset, target, conditions | {"_id": ids}) for ids in among)
-        return every - sum(skipped)
+        """Count what `unscored` would show."""
+        name = self._telling_name()
+        return unscored.count(self.dataset, self.header.target, name, self.skipped) if name else 0
 
-    def _present_names(self) -> list[str]:
-        """Name the first of its fields on its items that has not been deleted, if there is one."""
+    def _telling_name(self) -> str | None:
+        """Name the first of its fields on its items that has not been deleted."""
         present = self.present_paths
-        return [name for name in self.field_names if self.header.target.path(name) in present][:1]
+        return next((name for name in self.field_names if self.header.target.path(name) in present), None)
 
     def figure(self) -> go.Figure:
         """Draw the result."""
@@ -197,25 +193,16 @@ class Run:
             )
         with reporting(progress) as report:
             scoring = self._score(samples, items, report)
-            details = self.body.details | ({"scale": scoring.scale.to_json()} if scoring.scale else {})
             if is_copy:
-                body = scoring.revise(replace(self.body, details=details, skipped=scoring.skipped), True)
+                body = scoring.added_to(self.body, is_copy=True, tried=self.skipped)
                 return self.save(samples, header, body, schema, scoring.tables, report)
             report("Saving", 0.0)
-            tried = set(map(str, items.ids))
+            # An item that can no longer be read loses its old scores.
             lost = items.take(at for at, id_ in enumerate(items.ids) if str(id_) in scoring.skipped)
-            blanks = Table.of(
-                lost, {field.name: [None] * len(lost) for field in schema.get(items.target, [])}
-            )
-
-            def update(body: Body) -> Body:
-                untried = {id_: reason for id_, reason in body.skipped.items() if id_ not in tried}
-                return scoring.revise(
-                    replace(body, details=details, skipped=untried | scoring.skipped), False
-                )
-
+            blanks = {field.name: [None] * len(lost) for field in schema.get(items.target, [])}
             run = self if dataset is self.dataset else type(self)(dataset, header, self.body)
-            run._amend(samples, update, [*scoring.tables, blanks])
+            update = partial(scoring.added_to, is_copy=False, tried=set(map(str, items.ids)))
+            run._amend(samples, update, [*scoring.tables, Table.of(lost, blanks)])
             return run
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
@@ -243,4 +230,4 @@ class Run:
         return f"<{self}>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        return self.figure()._repr_mimebundle_() if type(self).figure is not Run.figure else {}
+        return {} if type(self).figure is Run.figure else self.figure()._repr_mimebundle_()

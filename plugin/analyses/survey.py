@@ -18,6 +18,7 @@ from .components import affordable_components
 from .density import compute_density_maps
 from .edge_cases import find_edge_cases
 from .eigenimages import compute_eigenimages
+from .export import SPLITS
 from .means import compute_mean_images
 from .patches import compute_patch_components
 from .previews import make_previews, needs_previews
@@ -63,9 +64,7 @@ def _steps(images: SampleCollection) -> Iterator[tuple[str, Callable[..., Run]]]
     yield "signal", compute_signals
     yield "mean", compute_mean_images
     yield "patch_pc", compute_patch_components
-    splits = (
-        "tags" if {"train", "val", "valid", "validation", "test"} & set(images.distinct("tags")) else None
-    )
+    splits = "tags" if set(SPLITS) & set(images.distinct("tags")) else None
     for position, field in enumerate(fields_of_type(images, SHAPED)):
         key = re.sub(r"\W", "_", f"density_{field}") if position else "density"
         yield key, partial(compute_density_maps, label_field=field, group_by=splits, key=key)
@@ -85,12 +84,10 @@ def _find_edge_cases_even_offline(images: SampleCollection, progress: Report) ->
 def _catch_up(run: Run, report: Report) -> str:
     # A run on a subset was the user's choice, so only samples added since then count as new.
     added = image_slices(run.dataset).match({"created_at": {"$gt": run.created_at}})
-    if not added or not run.can_apply:
-        return (
-            f"Reused the run '{run.key}'."
-            + " It lacks the new samples; compute it again to add them." * bool(added)
-        )
-    new = run.unscored(added)
-    if count := len(new):
+    reused = f"Reused the run '{run.key}'"
+    if added and not run.can_apply:
+        return f"{reused}. It lacks the newer samples; compute it again to add them."
+    if added and (count := len(new := run.unscored(added))):
         run.apply(new, report)
-    return f"Reused the run '{run.key}'" + f", and scored {count:,} new samples with it" * bool(count) + "."
+        return f"{reused}, and scored {count:,} new samples with it."
+    return f"{reused}."

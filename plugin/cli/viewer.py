@@ -10,7 +10,7 @@ from ..core.errors import InputError
 
 # Always passed on: FiftyOne's own default is every interface inside a container.
 ADDRESS = "127.0.0.1"
-PANEL = "eigenlens_components"
+PANELS = ["eigenlens_components", "eigenlens_review"]
 
 
 def choose_port(wanted: int | None) -> int:
@@ -32,10 +32,10 @@ def choose_port(wanted: int | None) -> int:
 
 
 def show(dataset: fo.Dataset, port: int, *, browser: bool) -> None:
-    """Serve the App with the Components panel beside the grid, until Ctrl+C."""
+    """Serve the App with the Components and Review panels beside the grid, until Ctrl+C."""
     fo.config.do_not_track = True
-    panels = [fo.Panel(type="Samples", pinned=True), fo.Panel(type=PANEL)]
-    sides = [fo.Space(children=[panel], active_child=panel.component_id) for panel in panels]
+    tabs = [[fo.Panel(type="Samples", pinned=True)], [fo.Panel(type=name) for name in PANELS]]
+    sides = [fo.Space(children=panels, active_child=panels[0].component_id) for panels in tabs]
     spaces = fo.Space(children=sides, orientation="horizontal", sizes=[0.45, 0.55])
     # A "remote" session is one that opens no browser by itself.
     session = fo.Session(dataset, spaces=spaces, port=port, address=ADDRESS, remote=True)

@@ -43,11 +43,12 @@ class Facts(NamedTuple):
     numbers: Mapping[Measure, np.ndarray]
     categories: Mapping[str, Sequence[Hashable]]
 
-    def take(self, positions: np.ndarray) -> "Facts":
-        return Facts(
-            {measure: values[positions] for measure, values in self.numbers.items()},
-            {name: [values[at] for at in positions] for name, values in self.categories.items()},
-        )
+    def distinct_categories(self) -> list[str]:
+        """Name the categories, but only the first of those that divide the items alike."""
+        names: dict[tuple[int, ...], str] = {}
+        for name, values in self.categories.items():
+            names.setdefault(tuple(_codes(values)), name)
+        return list(names.values())
 
 
 def followed(scores: np.ndarray, facts: Facts) -> list[str]:
@@ -55,7 +56,9 @@ def followed(scores: np.ndarray, facts: Facts) -> list[str]:
     strengths = {
         measure.label: _rank_correlation(scores, values) for measure, values in facts.numbers.items()
     }
-    strengths |= {name: _correlation_ratio(scores, values) for name, values in facts.categories.items()}
+    strengths |= {
+        name: _correlation_ratio(scores, facts.categories[name]) for name in facts.distinct_categories()
+    }
     ranked = sorted(strengths.items(), key=lambda pair: -abs(pair[1]))
     return [f"{name}, {strength:.2f}" for name, strength in ranked if abs(strength) >= STRONG]
 
@@ -63,8 +66,8 @@ def followed(scores: np.ndarray, facts: Facts) -> list[str]:
 def in_common(tail: Facts, typical: Facts) -> list[str]:
     """Name what nearly all items of a tail share, and a random sample of the dataset does not."""
     shared = []
-    for name, values in tail.categories.items():
-        others = typical.categories[name]
+    for name in typical.distinct_categories():
+        values, others = tail.categories[name], typical.categories[name]
         [(value, count)] = Counter(values).most_common(1)
         usual = max(others.count(value), 1)
         by_chance = hypergeom.sf(count - 1, len(others) + len(values), usual + count, len(values))
@@ -116,6 +119,11 @@ def share_explained(scores: np.ndarray, by: np.ndarray) -> np.ndarray:
     return ((span.T @ centred) ** 2).sum(axis=0) / (centred**2).sum(axis=0)
 
 
+def _codes(values: Sequence[Hashable]) -> list[int]:
+    numbers: dict[Hashable, int] = {}
+    return [numbers.setdefault(value, len(numbers)) for value in values]
+
+
 def _rank_correlation(scores: np.ndarray, values: np.ndarray) -> float:
     known = np.isfinite(values)
     if known.sum() < max(3, len(scores) / 2) or not np.ptp(values[known]) or not np.ptp(scores[known]):
@@ -126,13 +134,13 @@ def _rank_correlation(scores: np.ndarray, values: np.ndarray) -> float:
 
 def _correlation_ratio(scores: np.ndarray, values: Sequence[Hashable]) -> float:
     """Give the root of the share of rank variance between groups, less what random groups would get."""
-    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    groups, count = np.array([codes[value] for value in values]), len(scores)
+    groups, count = np.array(_codes(values)), len(scores)
+    n_groups = groups.max() + 1
     ranks = rankdata(scores) - (count + 1) / 2
-    if not 1 < len(codes) <= count / 3 or not ranks.any():
+    if not 1 < n_groups <= count / 3 or not ranks.any():
         return 0.0
     between = (np.bincount(groups, ranks) ** 2 / np.bincount(groups)).sum() / (ranks @ ranks)
-    freedom = len(codes) - 1
+    freedom = n_groups - 1
     if between * (count - 1) < freedom + CLEAR_OF_CHANCE * np.sqrt(2 * freedom) + CLEAR_OF_CHANCE**2 / 2:
         return 0.0
-    return float(np.sqrt(1 - (1 - between) * (count - 1) / (count - len(codes))))
+    return float(np.sqrt(1 - (1 - between) * (count - 1) / (count - n_groups)))
