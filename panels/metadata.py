@@ -203,13 +203,13 @@ class MetadataPage(RunPage[Run]):
         if (answer := self.when_ready(self.counts.associations(classes, tried))) is None:
             return [choices, COUNTING]
         found, n_read = answer
-        ranked = [pair for pair in found if pair.path == other.path] if other else varied(found)
+        ranked = [pair for pair in found if not other or pair.path == other.path]
         among = noun(self.target, n_read) + f", drawn evenly from {self.total:,}" * (n_read < self.total)
         hint = (
             f"Among {among}. A strength of 0 is chance, and 1 means that neither occurs alone. "
             "Near-copies, such as the slices of one scan, can make an accident look like a pattern."
         )
-        return [choices, ui.text(hint, "hint"), self._ranking(ranked[:MOST_ASSOCIATIONS])]
+        return [choices, ui.text(hint, "hint"), self._ranking(varied(ranked, MOST_ASSOCIATIONS))]
 
     def _ranking(self, ranked: Sequence[Association]) -> Widget:
         if not ranked:

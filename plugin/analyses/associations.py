@@ -21,7 +21,7 @@ MOST_CLASSES = 1000
 MOST_VALUES = 200
 FEW_NUMBERS = 10
 END_SHARE = 0.2
-MOST_FROM_A_FIELD = 6
+A_TURN = 6
 DESCRIBING = ("compute_signals", "compute_exif")
 HEADINGS = ("Class", "Goes with", "Together", "By chance", "Strength")
 
@@ -98,15 +98,14 @@ def associate(rows: Rows, classes: Column, others: Sequence[Column]) -> tuple[li
     return associations, n_rows
 
 
-def varied(associations: Sequence[Association]) -> list[Association]:
-    """Keep the strongest few of each field, so that one with many values does not crowd out the rest."""
+def varied(associations: Sequence[Association], count: int) -> list[Association]:
+    """Keep `count` in their order. Fields take turns, so that one with many values crowds out no other."""
     seen: Counter[str] = Counter()
-    kept = []
+    turns = []
     for association in associations:
+        turns.append(seen[association.path] // A_TURN)
         seen[association.path] += 1
-        if seen[association.path] <= MOST_FROM_A_FIELD:
-            kept.append(association)
-    return kept
+    return [associations[at] for at in np.sort(np.argsort(turns, kind="stable")[:count])]
 
 
 def _traits(column: Column, cells: list[list[Any]], most: int) -> list[Trait]:

@@ -172,7 +172,7 @@ def _describe_classes(dataset: fo.Dataset, section: Section) -> None:
     associations, _ = associate(
         rows, shown[0], [column for column in columns if column in shown or column.owner]
     )
-    section.tables.append(Listing(HEADINGS, [found.cells for found in varied(associations)[:MOST_ROWS]]))
+    section.tables.append(Listing(HEADINGS, [found.cells for found in varied(associations, MOST_ROWS)]))
 
 
 def _describe_run(dataset: fo.Dataset, key: str, thumbnails: bool, section: Section) -> None:

@@ -80,7 +80,7 @@ def list_columns(samples: SampleCollection) -> list[Column]:
         attribute = find_attribute(samples, target, path)
         if attribute.on_label:
             attribute = replace(attribute, stored_path=target.row_path(attribute.stored_path))
-        kind = next((kind for type_, kind in KINDS.items() if isinstance(declared, type_)), "values")
+        kind: Kind = next((kind for type_, kind in KINDS.items() if isinstance(declared, type_)), "values")
         is_class = isinstance(declared, fo.EmbeddedDocumentField)
         owner = pydash.get(declared.info, "eigenlens.owner")
         columns.append(Column(attribute, "values" if attribute.is_list else kind, is_class, owner))
