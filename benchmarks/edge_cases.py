@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,9 @@ HELD_OUT_SEEDS = (SEED, SEED + 1)
 """Those sets are small, and hold only 25 faults each."""
 NEIGHBOURS = 20
 CLEANVISION_CHECKS = ("dark", "light", "blurry", "low_information", "odd_aspect_ratio", "odd_size")
+
+
+logging.getLogger("fiftyone.brain").setLevel(logging.WARNING)
 
 
 class Trial(NamedTuple):

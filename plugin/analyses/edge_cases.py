@@ -116,6 +116,9 @@ class EdgeCaseRun(Run):
         """Draw how the scores are spread."""
         return score_figure(self._index.scores, self.threshold)
 
+    def figures(self) -> dict[str, go.Figure]:
+        return {"Groups": self.figure(), "Scores": self.score_figure()}
+
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         arrays, details = self.body.arrays, self.body.details
         classes = (

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
+from ..cluster import map_batches
 from ..images import ImageReader, Picture, resize, with_channels
 from ..progress import Report, silent
 from ..rows import RowFile, Rows
@@ -42,17 +44,23 @@ def read_features(reader: ImageReader, describe: Describe, report: Report = sile
     rows: RowFile | None = None
     traits = np.empty((len(reader.sources), len(TRAITS)), np.float32)
     aspects = []
-    while batch := list(islice(measured, BATCH)):
-        thumbnails, statistics, batch_traits = map(np.array, zip(*batch, strict=True))
-        blocks = {"statistics": statistics, **describe(thumbnails)}
+    batches = iter(lambda: list(islice(measured, BATCH)), [])
+    for blocks, batch_traits in map_batches(partial(_describe_batch, describe), batches):
         ends = np.cumsum([0, *(block.shape[1] for block in blocks.values())]).tolist()
         aspects = [(ends[at], ends[at + 1]) for at, name in enumerate(blocks) if name != "other"]
         rows = rows or RowFile((ends[-1],), np.float16)
-        traits[len(rows) : len(rows) + len(batch)] = batch_traits
+        traits[len(rows) : len(rows) + len(batch_traits)] = batch_traits
         rows.append(np.hstack(list(blocks.values())))
     return Features(rows or np.empty((0, 0)), aspects, traits[: len(rows or ())])
 
 
-def _measure(picture: Picture) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _measure(picture: Picture) -> tuple[np.ndarray, ...]:
     thumbnail = with_channels(resize(picture.pixels, (SIDE, SIDE)), 3)
     return thumbnail, describe_pixels(picture.pixels, thumbnail), measure(picture.pixels, thumbnail)
+
+
+def _describe_batch(
+    describe: Describe, batch: list[tuple[np.ndarray, ...]]
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    thumbnails, statistics, traits = map(np.array, zip(*batch, strict=True))
+    return {"statistics": statistics, **describe(thumbnails)}, traits

@@ -14,7 +14,8 @@ TRUE_OF = 0.8
 GROUP_TAIL = 0.1
 """Each of those members has a value that at most this share of the ordinary images reach."""
 SINGLE_TAIL = 0.02
-MOST_CLAUSES = 3
+RAREST = 0.005  # Beyond this, the order of the traits says more than the count of ordinary images.
+MOST_CLAUSES = 2
 UNEXPLAINED_GROUP = "Alike in textures and shapes that the rest lack; no plain measurement stands out"
 UNEXPLAINED_SINGLE = "Unusual textures or shapes; no plain measurement stands out"
 
@@ -51,12 +52,17 @@ class Norms:
             reached, typical = np.quantile(sign * differences, [1 - TRUE_OF, 0.5], axis=0, method="lower")
             ordinary = sign * self.quantiles
             holds = (ordinary >= reached).mean(axis=0) <= (GROUP_TAIL if is_group else SINGLE_TAIL)
-            rarity = np.maximum((ordinary >= typical).mean(axis=0), 0.005)
-            findings += [(rarity[at], at, sign) for at in np.flatnonzero(holds & (reached >= _LEAST))]
+            rarity = np.maximum((ordinary >= typical).mean(axis=0), RAREST)
+            plain = (rarity <= SINGLE_TAIL) & (reached >= 2 * _LEAST)
+            findings += [
+                (rarity[at], at, sign, plain[at]) for at in np.flatnonzero(holds & (reached >= _LEAST))
+            ]
         clauses: dict[str, str] = {}
-        for _, at, sign in sorted(findings):
+        for _, at, sign, is_plain in sorted(findings):
             trait = TRAITS[at]
-            if words := trait.more if sign > 0 else trait.less:
+            words = trait.more if sign > 0 else trait.less
+            # After the first clause, only what is plain to see is added.
+            if words and (is_plain or not clauses):
                 values = (_spell(np.median(column[:, at]), trait.least) for column in (traits, usual))
                 clauses.setdefault(trait.family, "{} ({} {}, usually {})".format(words, trait.label, *values))
         if not clauses:

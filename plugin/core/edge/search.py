@@ -23,7 +23,8 @@ TIGHTNESS = 0.62  # At 0.5 a cut would be Otsu's, which takes in the fringe of a
 RIVALS = 15
 LEAST_RIVALS = 0.1  # Among few images, there may be no rival by chance.
 WEAKEST_WEIGHT = 0.3  # So that a set gains nothing by taking in images that barely fit.
-SECOND_KIND = 0.6
+SECOND_KIND = 0.6  # The second eigenvalue of the votes within a set, as a share of the first.
+SMALL_SET = 16
 MOST_STEPS = 18
 SETS_A_BATCH = 512
 STAGE = "Looking for groups"
@@ -94,7 +95,7 @@ class Search:
                     tried[members] = candidate
                     # Large sets of one size around one image are all but the same, so only the best goes on.
                     grown = tuple(sorted(ranked))
-                    kind = grown if len(grown) <= 16 else (ranked[0], round(4 * np.log(len(grown))))
+                    kind = grown if len(grown) <= SMALL_SET else (ranked[0], round(4 * np.log(len(grown))))
                     successors[kind] = max(successors.get(kind, (-np.inf, ())), (candidate.gap, grown))
             pending = {members for _, members in successors.values()}
         return [candidate for candidate in tried.values() if len(candidate.members) >= SMALLEST]

@@ -67,8 +67,8 @@ TRAITS = (
     *(Trait("excess of black", "", f"black at the {side}", "blank", 0.3) for side in _SIDES),
     Trait("excess of black", "", "black in the corners", "blank", 0.3),
     *(trait for _, trait in _SHARED),
-    Trait("step", "", "a straight horizontal edge", "line", 0.02),
-    Trait("step", "", "a straight vertical edge", "line", 0.02),
+    Trait("step", "", "a straight horizontal edge", "line", 0.05),
+    Trait("step", "", "a straight vertical edge", "line", 0.05),
     Trait("slanted against upright edges", "", "more slanted edges", "line", 0.1),
     Trait(
         "horizontal against vertical edges", "mainly vertical edges", "mainly horizontal edges", "line", 0.1
@@ -89,7 +89,7 @@ def measure(pixels: np.ndarray, thumbnail: np.ndarray) -> np.ndarray:
         cv2.resize(values, (8, 8), interpolation=cv2.INTER_AREA)
         for values in ((levels <= darkest).astype(np.float32), cv2.magnitude(across, down))
     )
-    # Black at one side is only worth saying as far as the image is not black all over.
+    # Black counts as far as it exceeds that of the opposite side or, for the corners, of the middle.
     middle = black[2:6, 2:6].mean()
     sides = [black[side].mean() for side in _SIDES.values()]
     vertical, horizontal, rising, falling = (
