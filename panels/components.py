@@ -1,5 +1,6 @@
 """The Components panel: a gallery of components, and the images at both ends of the chosen one."""
 
+import logging
 from concurrent.futures import Future
 from functools import cached_property, lru_cache
 
@@ -21,6 +22,8 @@ from .page import BACKGROUND, action
 from .run_page import RunPage
 from .widgets import Widget, on
 
+logger = logging.getLogger(__name__)
+
 ORDERS = {"variance": "By variance", "prominence": "By how a group stands out"}
 
 
@@ -31,7 +34,14 @@ def _sorted_values(run: ComponentRun, path: str, n_samples: int) -> np.ndarray:
 
 @lru_cache(maxsize=8)
 def _explaining(run: ComponentRun, schema: tuple[str, ...]) -> Future[dict[str, Explanation]]:
-    return BACKGROUND.submit(run.explain)
+    def explain() -> dict[str, Explanation]:
+        try:
+            return run.explain()
+        except Exception:  # The dataset may change under it, and the page is useful without it.
+            logger.exception("The components of '%s' could not be explained", run.key)
+            return {}
+
+    return BACKGROUND.submit(explain)
 
 
 class ComponentsPage(RunPage[ComponentRun]):

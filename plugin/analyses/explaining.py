@@ -30,6 +30,8 @@ def explain(run: "ComponentRun") -> dict[str, Explanation]:
     if not paths:
         return {}
     examples, scores = _read_scores(run, paths)
+    if not examples:
+        return {}
     chosen = np.sort(np.random.default_rng(0).permutation(len(examples))[:MEASURED_ITEMS])
     sample = [examples[at] for at in chosen]
     typical = _gather_facts(run, sample)
@@ -41,7 +43,7 @@ def explain(run: "ComponentRun") -> dict[str, Explanation]:
 
     def shared_at_end(path: str, high: bool) -> list[str]:
         tail = find_examples(run.dataset, path, descending=high, count=TAIL)
-        return in_common(_gather_facts(run, tail), typical)
+        return in_common(_gather_facts(run, tail), typical) if tail else []
 
     return {
         path: Explanation(

@@ -3,7 +3,7 @@
 import logging
 import re
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -124,7 +124,9 @@ def _without_coordinates(dataset: fo.Dataset, section: Section) -> Section:
 
 def _describe_removals(dataset: fo.Dataset, thumbnails: bool, section: Section) -> None:
     reasons = [
-        (target, *found) for target in removals.tagged_targets(dataset) for found in _reasons(dataset, target)
+        (target, *found)
+        for target in removals.tagged_targets(dataset)
+        for found in removals.ids_by_reason(dataset, target).items()
     ]
     reasons.sort(key=lambda found: -len(found[2]))
     total = sum(len(ids) for _, _, ids in reasons)
@@ -138,17 +140,6 @@ def _describe_removals(dataset: fo.Dataset, thumbnails: bool, section: Section) 
     for target, reason, ids in reasons[:MOST_ROWS] if thumbnails else []:
         examples = scores.examples_by_id(dataset, target, ids[:SHOWN_A_REASON])
         section.strips[f"{reason} ({_kind(target)})"] = _thumbnails(examples, None)
-
-
-def _reasons(dataset: fo.Dataset, target: Target) -> Iterator[tuple[str, list[str]]]:
-    """Yield each reason for removal, with the ids that have it."""
-    pick = {name: f"${target.stored_path(name)}" for name in ("_id", f"{removals.TAG}_reason")}
-    by_reason = defaultdict(list)
-    for row in target.collection(dataset).aggregate(
-        [*scores.matching(target, {"tags": removals.TAG}), {"$project": pick}]
-    ):
-        by_reason[str(row.get(f"{removals.TAG}_reason") or "No reason given")].append(str(row["_id"]))
-    yield from by_reason.items()
 
 
 def _kind(target: Target) -> str:

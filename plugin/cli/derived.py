@@ -46,7 +46,11 @@ def as_command(function: Callable[..., object]) -> Callable[..., None]:
         )
         for option in options_of(function)
     ]
-    parameters = [DATASET, *options, VIEW, *[SCHEDULER] * (function.__name__ in ANALYSES)]
+    parameters = [DATASET, *options]
+    if "dataset" not in types:  # A function whose first parameter is called so takes no view.
+        parameters.append(VIEW)
+    if function.__name__ in ANALYSES:
+        parameters.append(SCHEDULER)
 
     def command(
         dataset: str, *arguments: Any, view: str | None = None, scheduler: str | None = None, **keywords: Any

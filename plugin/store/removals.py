@@ -160,6 +160,16 @@ def list_removed(samples: SampleCollection) -> Iterator[Removed]:
                 )
 
 
+def ids_by_reason(dataset: fo.Dataset, target: Target) -> dict[str, list[str]]:
+    """List the ids of the items that are tagged for removal, under each reason."""
+    reason = _stamps(TAG)[0].name
+    pick = {name: f"${target.stored_path(name)}" for name in ("_id", reason)}
+    ids = defaultdict(list)
+    for row in target.collection(dataset).aggregate([*matching(target, {"tags": TAG}), {"$project": pick}]):
+        ids[str(row.get(reason) or "No reason given")].append(str(row["_id"]))
+    return ids
+
+
 def _stamped_targets(dataset: fo.Dataset, tag: str) -> list[Target]:
     # A generated view's copy of a field keeps its mark, so this finds those too.
     located = (locate(dataset, path) for path in fields.owned_paths(dataset, OWNER))
