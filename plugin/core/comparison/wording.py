@@ -61,8 +61,6 @@ def describe(difference: Difference, names: tuple[str, str]) -> str:
                 return f"The images' content is {how} in {b} than in {a}: {_against(after, before)}."
             return f"Images in {b} are {how} than in {a}: {measure.label} {_against(after, before)}."
         case "component":
-            if subject in OF_CONTENT:
-                return f"The images' content is {how} in {b} than in {a}: {_against(after, before)}."
             return f"Images in {b} lie further towards one end of {aspect.name} than in {a}."
         case "mean":
             return f"The {aspect.name} in {b} differs from that in {a}."
