@@ -45,7 +45,7 @@ def pick(page: "ModelPage", run: SensitivityRun, value: Any, part: str) -> None:
     if part == "perturbation":
         page.state["perturbation"] = value
     name, label = _perturbation(page, run), page.row_path("label")
-    order = {"sort_by": page.row_path(name), "descending": True}
+    order: dict[str, Any] = {"sort_by": page.row_path(name), "descending": True}
     if part == "perturbation":
         text = f"{PERTURBATIONS[name].title.lower()}, most hurt first"
         page.show_rows(text, is_few=False, conditions={page.row_path(name): ANY_NUMBER}, **order)

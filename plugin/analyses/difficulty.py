@@ -104,7 +104,7 @@ def compute_difficulty(
                 "counts": np.bincount((totals + 0.5).astype(int), minlength=len(names) + 1).tolist(),
                 "accuracy": right[:, complete].mean(axis=1, dtype=float).tolist(),
             },
-            skipped={str(items.ids[at]): INCOMPLETE for at in np.flatnonzero(~complete)},
+            skipped={str(items.ids[at]): INCOMPLETE for at in np.flatnonzero(~complete).tolist()},
         )
         table = Table.of(items.take(np.flatnonzero(complete)), {field.name: totals / len(names)})
         return DifficultyRun.save(samples, header, body, {items.target: [field]}, [table], report)

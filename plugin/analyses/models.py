@@ -115,7 +115,7 @@ def check_outputs(probabilities: np.ndarray, classes: Classes) -> None:
     """Refuse a model whose outputs cannot be the classes that it was taken to have."""
     if probabilities.shape[1] != len(classes.names):
         raise InputError(
-            f"The model has {probabilities.shape[1]:,} outputs, and {len(classes.names):,} classes are known. "
+            f"The model has {probabilities.shape[1]} outputs, and {len(classes.names):,} classes are known. "
             "Name each output, in order, with classes=[...]."
         )
 

@@ -60,3 +60,9 @@ def test_recall_by_position_needs_no_model(lamps):
 def test_refusals(lamps, options, message):
     with pytest.raises(el.InputError, match=message):
         el.compute_position_bias(lamps, **options)
+
+
+def test_a_patches_view_scores_the_source_labels(lamps):
+    el.compute_position_bias(lamps.to_patches("ground_truth"), eval_key="eval", key="crops")
+    found = [float(row < 2) for row in lamps.values("row")]
+    assert lamps.values("ground_truth.detections.crops_recall", unwind=True) == found

@@ -64,3 +64,14 @@ def test_without_captum_the_message_names_the_extra(marked, monkeypatch):
     monkeypatch.setitem(sys.modules, "captum", None)
     with pytest.raises(el.InputError, match=r"eigenlens\[saliency\]"):
         el.compute_saliency(marked, ReadsRegion(0, 8))
+
+
+def test_frames_of_a_video_get_their_heatmaps(marked):
+    video = fo.Sample("/missing.mp4", metadata=fo.VideoMetadata(total_frame_count=3))
+    for number, sample in enumerate(marked, 1):
+        video.frames[number] = fo.Frame(filepath=sample.filepath, objects=sample.objects.copy())
+    videos = fo.Dataset()
+    videos.add_sample(video)
+    el.compute_saliency(videos.to_frames(), ReadsRegion(16, 28), "objects", size=SIDE)
+    assert videos.values("frames.saliency_iou", unwind=True) == [1] * 3
+    assert videos.first().frames[1].saliency_map.map.shape == (32, 32)

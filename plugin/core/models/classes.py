@@ -38,16 +38,13 @@ class Classes:
         unknown = [label for label in counts if label not in outputs]
         missed, total = sum(counts[label] for label in unknown), sum(counts.values())
         if 2 * missed > total:
+            known = [name.partition(",")[0] for name in self.names]
             raise InputError(
                 f"{missed:,} of {total:,} labels are not among the model's classes: they include "
-                f"{_quoted(unknown)}, and the model has {_quoted(self.names)}. Choose a model trained on "
+                f"{_quoted(unknown)}, and the model has {_quoted(known)}. Choose a model trained on "
                 "these classes, name its outputs with classes=[...], or rename the labels with map_labels()."
             )
         return outputs
-
-    def short_name(self, output: int) -> str:
-        """Name an output, without ImageNet's synonyms."""
-        return self.names[output].split(", ")[0] if self.synsets else self.names[output]
 
     @cached_property
     def _indexes(self) -> list[dict[str, list[int]]]:

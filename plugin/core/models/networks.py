@@ -27,7 +27,7 @@ def timm_classes(model: str | torch.nn.Module) -> Classes | None:
     """Name the outputs of a timm model, loaded or not, if its configuration tells them."""
     if isinstance(model, str):
         try:
-            config = timm.get_pretrained_cfg(model.removeprefix("timm/"), allow_unregistered=False).to_dict()
+            config = vars(timm.get_pretrained_cfg(model.removeprefix("timm/"), allow_unregistered=False))
         except RuntimeError as error:
             raise InputError(
                 f"timm has no pretrained model '{model}'. Give one such as resnet18.a1_in1k: see "
@@ -70,7 +70,8 @@ class Network:
             max(side - LONGEST * min(pixels.shape[:2]), 0) // 2 for side in pixels.shape[:2]
         )
         middle = pixels[spare_rows : -spare_rows or None, spare_columns : -spare_columns or None]
-        return np.ascontiguousarray(self._crop(Image.fromarray(with_channels(middle, 3))).transpose(1, 2, 0))
+        cropped = self._crop(Image.fromarray(with_channels(middle, 3)))
+        return np.ascontiguousarray(np.asarray(cropped).transpose(1, 2, 0))
 
     def logits(self, images: torch.Tensor) -> torch.Tensor:
         """Classify images of shape (n, 3, height, width)."""
