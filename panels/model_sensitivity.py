@@ -1,4 +1,4 @@
-"""Sensitivity in the Model panel: the accuracies, and the classes as a hierarchy beside their confusions."""
+"""Sensitivity in the Model panel: the accuracies, and the classes as a hierarchy with their confusions."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -87,17 +87,12 @@ def _classes(page: "ModelPage", run: SensitivityRun, perturbation: str) -> list[
                 "Zoom to the branch", on(page.remember, name="root", value=picked) if can_zoom else None
             ),
         ),
-        ui.beside(
-            ui.plot(
-                "Class hierarchy",
-                run.hierarchy_figure(perturbation, root),
-                click=on(page.pick, part="branch"),
-            ),
-            ui.plot("Confusion matrix", run.confusion_figure(root), click=on(page.pick, part="cell")),
+        ui.plot(
+            "Class hierarchy", run.hierarchy_figure(perturbation, root), click=on(page.pick, part="branch")
         ),
         ui.text(
-            "Click a branch or a cell to see its images. The matrix is of the unchanged images, its rows "
-            "and columns in the hierarchy's order.",
-            "hint",
+            "Groups are on the left, and single classes on the right. Click one to see its images.", "hint"
         ),
+        ui.text("Confusions of the unchanged images, in the same order", "title"),
+        ui.plot("Confusion matrix", run.confusion_figure(root), click=on(page.pick, part="cell")),
     ]

@@ -25,11 +25,8 @@ class ComponentMap(NamedTuple):
 
     @property
     def spaces(self) -> fo.Space:
-        """The plot beside the grid: `fo.launch_app(dataset, spaces=plot.spaces)`."""
-        panels = [
-            fo.Panel(type="Samples", pinned=True),
-            fo.Panel(type="Embeddings", state={"brainResult": self.brain_key}),
-        ]
+        """The Embeddings panel beside the grid: `fo.launch_app(dataset, spaces=plot.spaces)`."""
+        panels = [fo.Panel(type="Samples", pinned=True), fo.Panel(type="Embeddings")]
         sides = [fo.Space(children=[panel], active_child=panel.component_id) for panel in panels]
         return fo.Space(children=sides, orientation="horizontal")
 

@@ -105,9 +105,8 @@ class SensitivityRun(Run):
 
     def confusion_figure(self, root: int = 0) -> go.Figure:
         """Draw the confusion matrix of the unchanged images, in the order of `hierarchy_figure`."""
-        return confusion_figure(
-            self.tree, root, self.labels, self.body.arrays["counts"], self.body.arrays["confusions"]
-        )
+        arrays, titles = self.body.arrays, self.body.details["titles"]
+        return confusion_figure(self.tree, root, titles, arrays["counts"], arrays["confusions"])
 
 
 @declared
@@ -172,9 +171,15 @@ def compute_sensitivity(
             [answers.labels[label] for label in answers.truth[scored]],
             [None if label == NO_CLASS else answers.labels[label] for label in taken_for],
         ]
-        tree = tree or found_tree(tally.soft_confusion(), answers.labels)
+        titles = list(map(known.title_of, answers.labels))
+        tree = tree or found_tree(tally.soft_confusion(), titles)
         body = Body(
-            details={"labels": answers.labels, "order": tree.order, "branches": tree.branches},
+            details={
+                "labels": answers.labels,
+                "titles": titles,
+                "order": tree.order,
+                "branches": tree.branches,
+            },
             arrays=tally.to_arrays(),
             skipped=skipped,
             notes=[*reader.notes, *_doubts(tally, known)],

@@ -8,14 +8,14 @@ import plotly.graph_objects as go
 
 from ..core.models.hierarchy import Tree
 from ..core.models.perturbations import PERTURBATIONS
-from .style import BLUE, GREY, chart, plain
+from .style import BLUE, GREY, ORANGE, chart, plain
 
-HEIGHT = 440
 MOST_ROWS = 1000
 MOST_CELLS = 2500
 NAMED_ROWS = 30
-LONGEST_TICK = 18
-MARGIN = {"t": 8, "r": 8, "b": 90, "l": 8, "autoexpand": False}
+LONGEST_NAME = 24
+LAYOUT = {"height": 440, "hovermode": "closest", "barmode": "overlay"}
+ROOT_WIDTH = 0.4
 
 
 def accuracy_figure(accuracy: Mapping[str, float], intervals: Mapping[str, tuple[float, float]]) -> go.Figure:
@@ -40,7 +40,7 @@ def icicle_figure(
 ) -> go.Figure:
     """Draw the branches from number `root` down. A click gives a branch's number.
 
-    They are bars, since Plotly's own icicle cannot be lined up with a matrix, and zooms when it is clicked.
+    They are bars, since Plotly's own icicle zooms when it is clicked.
     """
     top = tree.branches[root]
     span = top.stop - top.start
@@ -48,6 +48,7 @@ def icicle_figure(
     within = (depths >= top.depth) & (starts >= top.start) & (stops <= top.stop)
     numbers = np.flatnonzero(within & ((stops - starts) * MOST_ROWS >= span))
     names = [plain(tree.branches[number].name) for number in numbers]
+    captions = [plain(_shortened(tree.branches[number].name)) for number in numbers]
     depths, starts, stops = depths[numbers] - top.depth, starts[numbers], stops[numbers]
     totals = np.pad(
         np.array([counts, right_before, right_after])[:, tree.order].cumsum(axis=1), [(0, 0), (1, 0)]
@@ -58,13 +59,13 @@ def icicle_figure(
     # A class of one image loses all or nothing, and would wash out every group.
     reach = np.abs(before - after)[is_tall].max() or 1
     bars = go.Bar(
-        x=np.ones(len(numbers)),
-        base=depths,
+        x=np.where(depths, 1, ROOT_WIDTH),
+        base=np.maximum(depths, 1 - ROOT_WIDTH),
         y=(starts + stops) / 2,
         width=stops - starts,
         orientation="h",
         customdata=numbers.tolist(),
-        text=np.where(is_tall, names, "").tolist(),
+        text=np.where(is_tall, captions, "").tolist(),
         textposition="inside",
         insidetextanchor="middle",
         hovertext=[
@@ -81,8 +82,10 @@ def icicle_figure(
             "line": {"color": GREY, "width": is_tall.astype(int).tolist()},
         },
     )
-    figure = chart(bars, "", "", height=HEIGHT, margin=MARGIN, hovermode="closest", barmode="overlay")
-    figure.update_xaxes(visible=False, range=[0, depths.max() + 1])
+    figure = chart(
+        bars, "", "", **LAYOUT, margin_l=8, margin_b=8, uniformtext={"minsize": 10, "mode": "hide"}
+    )
+    figure.update_xaxes(visible=False, range=[1 - ROOT_WIDTH, depths.max() + 1])
     return figure.update_yaxes(visible=False, range=[top.stop, top.start])
 
 
@@ -104,7 +107,14 @@ def confusion_figure(
     inside = ((places[confusions[:, :2]] >= top.start) & (places[confusions[:, :2]] < top.stop)).all(axis=1)
     cells = confusions[inside][np.argsort(-confusions[inside, 2], kind="stable")[:MOST_CELLS]]
     true, predicted, sizes = cells.T
-    short = [plain(label[:LONGEST_TICK]) for label in labels]
+    short = [plain(_shortened(label)) for label in labels]
+    # Both ends of this scale show on a dark page and on a light one.
+    colours = {
+        "color": (sizes / counts[true]).astype(np.float32),
+        "colorscale": [BLUE, ORANGE],
+        "cmin": 0,
+        "cmax": 1,
+    }
     squares = go.Bar(
         x=np.ones(len(cells)),
         base=places[predicted],
@@ -114,35 +124,24 @@ def confusion_figure(
         customdata=cells[:, :2].tolist(),
         hovertext=[f"{short[row]} as {short[column]}: {size:,}" for row, column, size in cells],
         hoverinfo="text",
-        marker={
-            "color": (shares := (sizes / counts[true]).astype(np.float32)),
-            # The outline keeps a cell visible among a thousand.
-            "line": {
-                "color": shares,
-                "width": 2 * (span > 100),
-                **(scale := {"colorscale": "Viridis", "cmin": 0, "cmax": 1}),
-            },
-            "colorbar": _colour_bar("Share of the true class"),
-            **scale,
-        },
+        # The outline keeps a cell visible among a thousand.
+        marker=colours
+        | {"line": colours | {"width": 2 * (span > 100)}, "colorbar": _colour_bar("Share of the true class")},
     )
     named = range(top.start, top.stop) if span <= NAMED_ROWS else []
     ticks = {"tickvals": [at + 0.5 for at in named], "ticktext": [short[tree.order[at]] for at in named]}
     look = {"showgrid": False, "showline": True, "mirror": True, "linecolor": GREY, **ticks}
-    figure = chart(
-        squares, "Predicted", "True", height=HEIGHT, margin=MARGIN, hovermode="closest", barmode="overlay"
-    )
-    figure.update_layout(margin_l=110 if named else 28)
-    figure.update_xaxes(look, range=[top.start, top.stop], showticklabels=False, automargin=False)
-    return figure.update_yaxes(look, range=[top.stop, top.start], automargin=False)
+    figure = chart(squares, "Predicted", "True", **LAYOUT).update_xaxes(look, range=[top.start, top.stop])
+    return figure.update_yaxes(look, range=[top.stop, top.start])
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
 
 
 def _colour_bar(title: str) -> dict[str, Any]:
     return {
-        "title": {"text": title, "side": "bottom", "font": {"size": 12}},
-        "orientation": "h",
-        "y": -0.07,
-        "yanchor": "top",
+        "title": {"text": title, "side": "right", "font": {"size": 12}},
         "thickness": 8,
         "tickformat": ".0%",
     }

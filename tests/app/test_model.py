@@ -20,7 +20,7 @@ def test_a_branch_and_a_quantile_lead_to_their_images(app, tmp_path):
     el.compute_error_profile(reds, "eval", "number", quantiles=5)
     app.open(reds, "model")
 
-    click_at(app, "Class hierarchy", 0.5, 0.2)
+    click_at(app, "Class hierarchy", 0.4, 0.2)
     app.expect_grid(reds.match(F("ground_truth.label") != "bright"), ordered=False)
     click_at(app, "Confusion matrix", 0.87, 0.87)
     app.expect_grid(reds.match(F("ground_truth.label") == "bright"), ordered=False)

@@ -9,6 +9,7 @@ from functools import cached_property
 from ..errors import InputError
 
 EXAMPLES = 5
+SYNSET = re.compile(r"n\d{8}(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Classes:
 
     def outputs_of(self, label: str) -> list[int]:
         """List the outputs that a label may mean. There can be two: ImageNet has two kinds of "crane"."""
-        synset = re.match(r"n\d{8}(?!\d)", label)
+        synset = SYNSET.match(label)
         spellings = [label, _plain(label), *([synset[0]] if synset else [])]
         found = (index[spelling] for spelling in spellings for index in self._indexes if spelling in index)
         return next(found, [])
@@ -45,6 +46,10 @@ class Classes:
                 "these classes, name its outputs with classes=[...], or rename the labels with map_labels()."
             )
         return outputs
+
+    def title_of(self, label: str) -> str:
+        """Name a known label for people to read: a synset id by its first synonym, and any other as it is."""
+        return self.names[self.outputs_of(label)[0]].partition(",")[0] if SYNSET.match(label) else label
 
     @cached_property
     def _indexes(self) -> list[dict[str, list[int]]]:

@@ -21,6 +21,11 @@ def test_imagenet_labels_may_be_synsets_or_names(label, outputs):
     assert timm_classes("timm/resnet18.a1_in1k").outputs_of(label) == outputs
 
 
+def test_a_synset_is_shown_by_its_name():
+    classes = timm_classes("resnet18")
+    assert list(map(classes.title_of, ["n01440764", "Tinca tinca"])) == ["tench", "Tinca tinca"]
+
+
 @pytest.mark.parametrize("name", ["nonsense", "resnet18.nonsense", ""])
 def test_an_unknown_name_is_refused(name):
     with pytest.raises(InputError, match="timm has no pretrained model"):
