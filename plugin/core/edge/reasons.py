@@ -53,16 +53,13 @@ class Norms:
             ordinary = sign * self.quantiles
             holds = (ordinary >= reached).mean(axis=0) <= (GROUP_TAIL if is_group else SINGLE_TAIL)
             rarity = np.maximum((ordinary >= typical).mean(axis=0), RAREST)
-            plain = (rarity <= SINGLE_TAIL) & (reached >= 2 * _LEAST)
-            findings += [
-                (rarity[at], at, sign, plain[at]) for at in np.flatnonzero(holds & (reached >= _LEAST))
-            ]
+            findings += [(rarity[at], at, sign) for at in np.flatnonzero(holds & (reached >= _LEAST))]
         clauses: dict[str, str] = {}
-        for _, at, sign, is_plain in sorted(findings):
+        for share, at, sign in sorted(findings):
             trait = TRAITS[at]
             words = trait.more if sign > 0 else trait.less
-            # After the first clause, only what is plain to see is added.
-            if words and (is_plain or not clauses):
+            # After the first clause, only what is truly rare is added.
+            if words and (share <= SINGLE_TAIL or not clauses):
                 values = (_spell(np.median(column[:, at]), trait.least) for column in (traits, usual))
                 clauses.setdefault(trait.family, "{} ({} {}, usually {})".format(words, trait.label, *values))
         if not clauses:
