@@ -27,6 +27,7 @@ check-bundle: bundle
 		|| { echo "The committed bundle does not match its source. Run 'make bundle' and commit panels/dist."; exit 1; }
 
 bench: .venv/installed-dev
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:

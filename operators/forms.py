@@ -17,7 +17,13 @@ from ..plugin.store.views import grid_view
 
 UNFOLD = "more_options"
 REHEARSED_SAMPLES = 500
-LABELS = {"n_components": "Components", "patches_field": "Object crops", "pca": "PCA", "ica": "ICA"}
+LABELS = {
+    "n_components": "Components",
+    "patches_field": "Object crops",
+    "view_b": "Compare",
+    "pca": "PCA",
+    "ica": "ICA",
+}
 
 
 class _Ready(Exception):

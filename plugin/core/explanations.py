@@ -24,7 +24,7 @@ class Explanation(NamedTuple):
 
     Attributes:
         follows: What it follows across the dataset, strongest first: "brightness, 0.97".
-        low: What the items at its low end have in common: "one patient: P12".
+        low: What the items at its low end have in common: "patient is P12 (9 of 10)".
         high: The same for its high end.
         prominence: How sharply a group stands out at one end: the excess kurtosis of its scores.
         doubts: Why it may be an accident of this sample or size.
@@ -77,7 +77,7 @@ def in_common(tail: Facts, typical: Facts) -> list[str]:
             and usual < len(others) / 2
             and by_chance < 1e-4
         ):
-            shared.append(f"{count} of {len(values)} have one {name}: {value}")
+            shared.append(f"{name} is {value} ({count} of {len(values)})")
     extremes = []
     for measure, numbers in tail.numbers.items():
         known = typical.numbers[measure][np.isfinite(typical.numbers[measure])]

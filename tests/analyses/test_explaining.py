@@ -24,7 +24,7 @@ def test_components_name_the_signal_trait_field_and_unit_that_they_follow(tmp_pa
 
     assert {"brightness, 1.00", "dose, 1.00"} <= set(first.follows)
     assert any(text.startswith("horizontal position") for text in second.follows)
-    assert third.high[0] == "10 of 10 have one patient: odd one"
+    assert third.high[0] == "patient is odd one (10 of 10)"
     assert third.prominence > 10 > first.prominence
     assert first.doubts == second.doubts == third.doubts == []
     assert not any(

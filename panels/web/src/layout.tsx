@@ -40,7 +40,17 @@ export function beside({ children }: Widgets["beside"]) {
 export function footer({ children }: Widgets["footer"]) {
   const pinned = { position: "sticky", bottom: 0, zIndex: 2, m: -1.5, mt: "auto", px: 1.5, py: 1 };
   const look = { bgcolor: "background.level2", borderTop: 1, borderColor: "divider" };
-  return <Box sx={{ ...LINE, ...pinned, ...look }}>{drawAll(children)}</Box>;
+  // A long description gives way to the buttons.
+  const brief = {
+    "& > p": {
+      flex: "100 1 120px",
+      maxWidth: "max-content",
+      overflow: "hidden",
+      textOverflow: "ellipsis",
+      whiteSpace: "nowrap",
+    },
+  };
+  return <Box sx={{ ...LINE, ...pinned, ...look, ...brief }}>{drawAll(children)}</Box>;
 }
 
 export function spacer() {

@@ -1,0 +1,42 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import eigenlens as el
+from eigenlens.plugin.cli.demo import make_demo
+from eigenlens.plugin.core.progress import silent
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def demo():
+    return make_demo(silent, n_patients=20)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_the_examples_of_a_page_run_and_leave_a_result(page, demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"dataset": demo.clone(), "el": el}
+    for example in examples(page):
+        exec(example, names)
+    assert el.list_runs(names["dataset"]) or any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_lists_every_public_name():
+    reference = (ROOT / "docs/reference.md").read_text()
+    assert [name for name in el.__all__ if f"`{name}" not in reference] == []
