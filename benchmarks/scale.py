@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from importlib import import_module
+from functools import partial
 
 import fiftyone as fo
 
@@ -33,14 +33,15 @@ def repeated(dataset: fo.Dataset, times: int) -> fo.Dataset:
 
 def run() -> Iterator[str]:
     """Time starting up, eigen-images at three sizes, and the panel's Python half on the largest."""
-    yield f"Registering the plugin: {subprocess.check_output([sys.executable, '-c', REGISTER], text=True).strip()}"
+    registering = subprocess.check_output([sys.executable, "-c", REGISTER], text=True)
+    yield f"Registering the plugin: {registering.strip()}"
     command = [sys.executable, "-c", "from eigenlens.plugin.cli.main import main; main(['--help'])"]
     yield f"eigenlens --help: {measure(lambda: subprocess.run(command, capture_output=True)).seconds:.2f} s"
 
-    import_module("eigenlens.plugin.analyses.eigenimages")
+    compute = el.compute_eigenimages
     images = dataset_of(images_in(pack("cifar10")))
     for dataset in (images.take(1000, seed=0).clone(), images.clone(), repeated(images, 10)):
-        yield f"Eigen-images of {len(dataset):,}: {measure(lambda dataset=dataset: el.compute_eigenimages(dataset))}"
+        yield f"Eigen-images of {len(dataset):,}: {measure(partial(compute, dataset))}"
 
     panels: list[Panel] = []
     yield f"The panel opens: {measure(lambda: panels.append(Panel(ComponentsPage, dataset))).seconds:.2f} s"

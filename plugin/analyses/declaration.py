@@ -89,7 +89,7 @@ def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
 
 @contextmanager
 def _quick_collections() -> Iterator[None]:
-    """Keep the garbage collector off older objects: each sweep through FiftyOne's takes a fifth of a second."""
+    """Keep the garbage collector off older objects: each sweep through FiftyOne's takes 0.2 s."""
     gc.freeze()
     try:
         yield

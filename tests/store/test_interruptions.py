@@ -17,12 +17,13 @@ KILLED_AT_A_WRITE = """
 import os, signal, sys, warnings
 from pymongo import monitoring
 
+WRITES = ("insert", "update", "delete", "findAndModify", "createIndexes", "dropIndexes")
+
 class Killer(monitoring.CommandListener):
     writes_left = None
     started = failed = lambda self, event: None
     def succeeded(self, event):
-        is_write = event.command_name in ("insert", "update", "delete", "findAndModify", "createIndexes", "dropIndexes")
-        if self.writes_left is not None and is_write:
+        if self.writes_left is not None and event.command_name in WRITES:
             self.writes_left -= 1
             if self.writes_left == 0:
                 os.kill(os.getpid(), signal.SIGKILL)

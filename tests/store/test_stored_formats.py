@@ -1,4 +1,4 @@
-"""What users stored with a release opens in every later one. Never write these fixtures again: add new ones."""
+"""What users stored with a release opens in every later one. Add fixtures, and never rewrite one."""
 
 import shutil
 from pathlib import Path

@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def find_pack(name, scratch):
-    """Find a real dataset in EIGENLENS_TEST_DATA: a folder, or NAME.tar.xz, which is unpacked in `scratch`."""
+    """Find a real dataset in EIGENLENS_TEST_DATA: a folder, or NAME.tar.xz to unpack in `scratch`."""
     packs = Path(os.environ["EIGENLENS_TEST_DATA"])
     if (packs / name).is_dir():
         return packs / name

@@ -72,6 +72,7 @@ def read_thumbnails(
 
 
 def shows_colour(batch: np.ndarray) -> bool:
+    """Tell whether any of some uint8 images has more colour than lossy saving gives a grey one."""
     if batch.shape[3] == 1:
         return False
     red, green, blue = np.moveaxis(batch, 3, 0)
@@ -80,6 +81,7 @@ def shows_colour(batch: np.ndarray) -> bool:
 
 
 def rows_with_channels(rows: RowFile, channels: int) -> RowFile:
+    """Make stored images grey (1) or RGB (3), in a new file unless they are so already."""
     if rows.shape[3] == channels:
         return rows
     converted = RowFile((*rows.shape[1:3], channels), np.uint8)
