@@ -19,7 +19,7 @@ from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
 from ..store.tables import Table
-from .components import ComponentRun, component_fields, default_key, inherited_edits
+from .components import ComponentRun, component_fields, default_key
 from .declaration import Progress, Prominent, declared, reporting
 from .options import ComponentMethod, Key, PatchesField, Seed, Size, height_and_width, sides_between
 from .run import Scoring, new_header, reasons_by_id
@@ -148,7 +148,6 @@ def compute_autoencoder_components(
         codes, errors = training.model.encode(images.pixels, report)
         basis = fit_components(codes, n_components, method, seed, report)
         scores = basis.transform(codes)
-        columns = dict(zip((field.name for field in fields), [*scores.T, errors], strict=True))
         arrays = {
             **basis.to_arrays(),
             **{WEIGHTS + name: array for name, array in training.model.to_arrays().items()},
@@ -161,11 +160,8 @@ def compute_autoencoder_components(
             arrays=arrays,
             skipped=skipped,
             notes=[*images.notes, *training.notes, *basis.notes],
-            edits=inherited_edits(samples, header.key, items, columns),
         )
-        return AutoencoderRun.save(
-            samples, header, body, {items.target: fields}, [Table.of(items, columns)], report
-        )
+        return AutoencoderRun.save_scores(samples, header, body, items, fields, [*scores.T, errors], report)
 
 
 def _decode_ends(model: "Autoencoder", basis: Basis, scores: np.ndarray) -> np.ndarray:

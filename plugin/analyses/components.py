@@ -1,8 +1,9 @@
 """What all runs of components share, whichever features they were found in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import plotly.graph_objects as go
@@ -12,6 +13,7 @@ from ..core.components import Basis
 from ..core.errors import InputError
 from ..core.explanations import STABLE, Explanation, resampling_agreement
 from ..core.images import Source
+from ..core.progress import Report
 from ..figures.components import gallery_figure
 from ..figures.report import mark_blends
 from ..store import records, scores
@@ -19,6 +21,7 @@ from ..store.fields import Field
 from ..store.items import Items
 from ..store.locking import fresh_copy
 from ..store.records import Body, Header
+from ..store.tables import Table
 from .explaining import explain
 from .run import Run
 
@@ -45,9 +48,9 @@ def component_fields(header: Header, meaning: str) -> list[Field]:
     ]
 
 
-def inherited_edits(
+def _inherited_names(
     samples: SampleCollection, key: str, items: Items, columns: Mapping[str, np.ndarray]
-) -> dict:
+) -> dict[str, str]:
     """Carry the names that a user gave in an earlier run over to the components that still mean the same."""
     dataset = fresh_copy(samples)
     names = {}
@@ -59,7 +62,7 @@ def inherited_edits(
             likeness, twin = max((np.corrcoef(old, new[shared])[0, 1], twin) for twin, new in columns.items())
             if likeness >= SAME_COMPONENT:
                 names[twin] = name
-    return {"names": names}
+    return names
 
 
 class ComponentRun(Run):
@@ -67,6 +70,22 @@ class ComponentRun(Run):
 
     ends: tuple[str, str] = ("negative weights", "positive weights")
     """What the two pictures of a component show."""
+
+    @classmethod
+    def save_scores(
+        cls,
+        samples: SampleCollection,
+        header: Header,
+        body: Body,
+        items: Items,
+        fields: Sequence[Field],
+        scores: Iterable[np.ndarray],
+        report: Report,
+    ) -> Self:
+        """Store a new run, with an array of the items' scores for each of its fields."""
+        columns = dict(zip((field.name for field in fields), scores, strict=True))
+        body = replace(body, edits={"names": _inherited_names(samples, header.key, items, columns)})
+        return cls.save(samples, header, body, {items.target: fields}, [Table.of(items, columns)], report)
 
     @cached_property
     def basis(self) -> Basis:

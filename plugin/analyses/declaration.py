@@ -4,7 +4,7 @@ import gc
 import inspect
 import reprlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Literal, ParamSpec, TypeVar, get_args, get_origin
@@ -81,7 +81,7 @@ def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
         for option in options_of(function):
             if option.name in call.arguments:
                 call.arguments[option.name] = check_option(option, call.arguments[option.name])
-        with _quick_collections():
+        with _quick_collections() if "progress" in signature.parameters else nullcontext():
             return function(*call.args, **call.kwargs)
 
     return checked

@@ -17,7 +17,7 @@ from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
 from ..store.tables import Table
-from .components import ComponentRun, component_fields, default_key, inherited_edits
+from .components import ComponentRun, component_fields, default_key
 from .declaration import Progress, declared, reporting
 from .options import (
     ComponentCount,
@@ -106,7 +106,6 @@ def compute_eigenimages(
         skipped = reasons_by_id(items, images.skipped)
         items = items.take(images.kept)
         basis = fit_components(images.pixels, n_components, method, seed, report, independent)
-        columns = dict(zip((field.name for field in fields), basis.transform(images.pixels).T, strict=True))
         body = Body(
             details={
                 "feature_shape": images.pixels.shape[1:],
@@ -115,10 +114,9 @@ def compute_eigenimages(
             arrays=basis.to_arrays(),
             skipped=skipped,
             notes=[*images.notes, *basis.notes, *_too_few_images(images.pixels.shape)],
-            edits=inherited_edits(samples, header.key, items, columns),
         )
-        return EigenimageRun.save(
-            samples, header, body, {items.target: fields}, [Table.of(items, columns)], report
+        return EigenimageRun.save_scores(
+            samples, header, body, items, fields, basis.transform(images.pixels).T, report
         )
 
 

@@ -14,7 +14,7 @@ from ..store.runs import check_can_save
 from ..store.tables import Table
 from ..store.targets import Target
 from ..store.vectors import vector_fields
-from .components import ComponentRun, component_fields, default_key, inherited_edits
+from .components import ComponentRun, component_fields, default_key
 from .declaration import Choices, Progress, Prominent, declared, reporting
 from .embedders import embed, source_kind
 from .options import ComponentCount, ComponentMethod, Key, PatchesField, Seed
@@ -93,14 +93,12 @@ def compute_embedding_components(
         reasons = reasons_by_id(items, skipped)
         items = items.without(skipped)
         basis = fit_components(vectors, n_components, method, seed, report)
-        columns = dict(zip((field.name for field in fields), basis.transform(vectors).T, strict=True))
         body = Body(
             details={"feature_shape": vectors.shape[1:], "kind": kind, "scale": scale and scale.to_json()},
             arrays=basis.to_arrays(),
             skipped=reasons,
             notes=list(basis.notes),
-            edits=inherited_edits(samples, header.key, items, columns),
         )
-        return EmbeddingRun.save(
-            samples, header, body, {items.target: fields}, [Table.of(items, columns)], report
+        return EmbeddingRun.save_scores(
+            samples, header, body, items, fields, basis.transform(vectors).T, report
         )

@@ -14,7 +14,7 @@ from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
 from ..store.tables import Table
-from .components import ComponentRun, component_fields, default_key, inherited_edits
+from .components import ComponentRun, component_fields, default_key
 from .declaration import Progress, Prominent, declared, reporting
 from .options import ComponentCount, ComponentMethod, Key, PatchesField, Seed
 from .run import Scoring, new_header, reasons_by_id
@@ -94,7 +94,6 @@ def compute_patch_components(
         energies = mean_energies(basis, held.shape[3], images)
         skipped, scale = reasons_by_id(items, reader.skipped), reader.images.scale
         items = items.take(reader.kept)
-        columns = dict(zip((field.name for field in fields), energies.T, strict=True))
         body = Body(
             details={
                 "feature_shape": held.shape[1:],
@@ -104,11 +103,8 @@ def compute_patch_components(
             arrays=basis.to_arrays(),
             skipped=skipped,
             notes=[*reader.images.notes, *basis.notes],
-            edits=inherited_edits(samples, header.key, items, columns),
         )
-        return PatchRun.save(
-            samples, header, body, {items.target: fields}, [Table.of(items, columns)], report
-        )
+        return PatchRun.save_scores(samples, header, body, items, fields, energies.T, report)
 
 
 def _nothing_usable(items: Items, reader: PatchReader) -> InputError:

@@ -1,4 +1,4 @@
-"""Invent the demo's patients, and spoil a few of their slices in the ways real scans get spoiled."""
+"""Generate the demo's synthetic scans, and spoil a few slices in the ways real scans get spoiled."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ class Case:
         return (255 * image.clip(0, 1)).round().astype(np.uint8)
 
 
-def invent_cases(n_patients: int = N_PATIENTS, seed: int = 0) -> list[Case]:
+def generate_cases(n_patients: int = N_PATIENTS, seed: int = 0) -> list[Case]:
     """Decide every slice, in shuffled order. All slices of a patient are in one split."""
     rng = np.random.default_rng(seed)
     count = n_patients * SLICES_PER_PATIENT

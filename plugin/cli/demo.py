@@ -9,7 +9,7 @@ import fiftyone as fo
 from ..core.cache import cache_folder
 from ..core.progress import Report
 from ..core.threads import map_in_threads
-from .cohort import N_PATIENTS, Case, invent_cases
+from .cohort import N_PATIENTS, Case, generate_cases
 from .datasets import sync_dataset
 
 NAME = "eigenlens-synthetic-scans"
@@ -18,7 +18,7 @@ NAME = "eigenlens-synthetic-scans"
 def make_demo(report: Report, n_patients: int = N_PATIENTS) -> fo.Dataset:
     """Draw the images that the cache folder lacks, and find or make their dataset."""
     folder = cache_folder("demo", str(n_patients), NAME)
-    cases = {folder / f"{case.name}.png": case for case in invent_cases(n_patients)}
+    cases = {folder / f"{case.name}.png": case for case in generate_cases(n_patients)}
     missing = [path for path in cases if not path.exists()]
     for done, _ in enumerate(map_in_threads(lambda path: _save(cases[path], path), missing), start=1):
         report("Drawing synthetic scans", done / len(missing))

@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from eigenlens.plugin.cli.cohort import FAULTS, invent_cases
+from eigenlens.plugin.cli.cohort import FAULTS, generate_cases
 from eigenlens.plugin.cli.demo import make_demo
 from eigenlens.plugin.cli.phantom import SIZE, draw
 from eigenlens.plugin.core.progress import silent
 
 
 def test_the_seed_decides_everything():
-    first, again, other = (invent_cases(3, seed) for seed in (0, 0, 1))
+    first, again, other = (generate_cases(3, seed) for seed in (0, 0, 1))
 
     assert first == again != other
     assert all(np.array_equal(a.picture(), b.picture()) for a, b in zip(first, again, strict=True))
@@ -22,7 +22,7 @@ def test_the_seed_decides_everything():
 
 @given(st.integers(0, 2**32))
 def test_a_box_fits_its_finding(seed):
-    scan = next(case.scan for case in invent_cases(3, seed) if len(case.scan.findings) == 1)
+    scan = next(case.scan for case in generate_cases(3, seed) if len(case.scan.findings) == 1)
     rows, columns = np.nonzero(abs(draw(scan) - draw(replace(scan, findings=()))) > 0.1)
     x, y, width, height = SIZE * np.array(scan.box_xywh(scan.findings[0]))
 
@@ -31,7 +31,7 @@ def test_a_box_fits_its_finding(seed):
 
 
 def test_faults_are_rare_and_all_visible():
-    cases = invent_cases()
+    cases = generate_cases()
     faulty = [case for case in cases if case.fault]
 
     assert {case.fault for case in faulty} == set(FAULTS)

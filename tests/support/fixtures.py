@@ -1,5 +1,7 @@
 """Fixtures for every test that has a database. FiftyOne is imported late, once that has started."""
 
+import sys
+
 import pytest
 
 
@@ -27,3 +29,11 @@ def dataset(blob_paths):
     yield dataset
     if not dataset.deleted:
         dataset.delete()
+
+
+@pytest.fixture(autouse=True)
+def idle_panels():
+    """Let no page's background work run on into the next test."""
+    yield
+    if page := sys.modules.get("eigenlens.panels.page"):
+        page.BACKGROUND.submit(int).result()
