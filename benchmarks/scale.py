@@ -19,7 +19,7 @@ import time, types, fiftyone.operators
 start = time.perf_counter()
 import eigenlens
 eigenlens.register(types.SimpleNamespace(register=lambda operator: operator().config))
-print(f"{time.perf_counter() - start:.2f} s")
+print(f"{time.perf_counter() - start:.3f} s")
 """
 
 
@@ -45,7 +45,7 @@ def run() -> Iterator[str]:
 
     panels: list[Panel] = []
     yield f"The panel opens: {measure(lambda: panels.append(Panel(ComponentsPage, dataset))).seconds:.2f} s"
-    yield f"  its explanations follow: {measure(lambda: BACKGROUND.submit(int).result()).seconds:.2f} s"
+    yield f"  its explanations and reading ahead: {measure(lambda: BACKGROUND.submit(int).result()).seconds:.2f} s"
     click = measure(lambda: panels[0].use("card", "PC 7"))
     yield f"A click on a component: {click.seconds:.2f} s, {panels[0].size / 1000:.0f} KB"
     yield f"  the grid's first page: {measure(lambda: panels[0].grid.limit(20).values('id')).seconds:.2f} s"

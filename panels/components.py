@@ -27,6 +27,10 @@ logger = logging.getLogger(__name__)
 ORDERS = {"variance": "By variance", "prominence": "By how a group stands out"}
 
 
+def _sample_count(run: ComponentRun) -> int:
+    return run.dataset._sample_collection.estimated_document_count()
+
+
 @lru_cache(maxsize=32)
 def _sorted_values(run: ComponentRun, path: str, n_samples: int) -> np.ndarray:
     return scores.sorted_values(run.dataset, path)
@@ -41,7 +45,11 @@ def _explaining(run: ComponentRun, schema: tuple[str, ...]) -> Future[dict[str, 
             logger.exception("The components of '%s' could not be explained", run.key)
             return {}
 
-    return BACKGROUND.submit(explain)
+    explanations = BACKGROUND.submit(explain)
+    # Read ahead, so that the first click on a component is as quick as the second.
+    for path in run.present_paths:
+        BACKGROUND.submit(_sorted_values, run, path, _sample_count(run))
+    return explanations
 
 
 class ComponentsPage(RunPage[ComponentRun]):
@@ -209,7 +217,7 @@ class ComponentsPage(RunPage[ComponentRun]):
         )
 
     def _values(self) -> np.ndarray:
-        return _sorted_values(self.run, self.path, self.dataset._sample_collection.estimated_document_count())
+        return _sorted_values(self.run, self.path, _sample_count(self.run))
 
     def _marked_range(self) -> tuple[float, float] | None:
         marks = self.focus.marks if self.focus else {}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .images import Picture, resize
+from .images import Picture, resize, with_channels
 
 WORKING_SIDE = 256
 """Larger images are measured with their shorter side at this size, so that resolutions compare."""
@@ -76,9 +76,12 @@ TRAITS = {
 def measure_signals(pixels: np.ndarray) -> np.ndarray:
     """Measure uint8 pixels of shape (height, width, 1 or 3), in the order of `SIGNALS`."""
     height, width, channels = pixels.shape
+    grey = with_channels(pixels, 1)
     if (excess := min(height, width) / WORKING_SIDE) > 1:
-        pixels = resize(pixels, (round(height / excess), round(width / excess)))
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if channels == 3 else np.ascontiguousarray(pixels[..., 0])
+        size = (round(height / excess), round(width / excess))
+        # Averaging areas is the dearest step, and the mean colour does well enough without it.
+        grey, pixels = resize(grey, size), cv2.resize(pixels, size[::-1]) if channels == 3 else pixels
+    grey = np.ascontiguousarray(grey[..., 0])
     shares = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel().astype(float) / grey.size
     present = shares[shares > 0]
     brightness = shares @ _LEVELS
