@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
+from fiftyone.core.utils import SetAttributes
 
 from ..core.errors import InputError
 from ..store import removals
@@ -70,7 +71,8 @@ def export_cleaned(
         elif format != "voc":
             settings["classes"] = classes  # Numbered alike in every split.
 
-    with reporting(progress) as report:
+    # FiftyOne draws bars of its own even when it is given a function to report to.
+    with reporting(progress) as report, SetAttributes(fo.config, show_progress_bars=False):
         report("Exporting", 0.0)
         existed = folder.exists()
         try:

@@ -1,14 +1,21 @@
 """Independent component analysis of whitened data (Hyvärinen and Oja, 2000)."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from .progress import Report, silent
+from .rows import batch_slices
+from .threads import map_in_threads, single_threaded_blas
 
 GAUSSIAN_LOG_COSH = 0.374567  # The mean of log(cosh(x)) for a standard normal x.
+CACHED_VALUES = 1 << 18
 TOLERANCE = 1e-4
-MOST_STEPS = 1000
+MOST_STEPS = 200
+STARTS = 5  # A start that has not settled by then seldom does, and tends towards a poorer optimum.
 FULL_STEPS = 100  # Plain FastICA can circle for ever; after this many steps, shorter ones settle it.
 
 
@@ -20,35 +27,46 @@ class Rotation(NamedTuple):
     converged: bool
 
 
+@single_threaded_blas()
 def fit_ica(white: np.ndarray, seed: int = 0, report: Report = silent) -> Rotation:
     """Rotate data so that its columns are as far from Gaussian as possible, by the log-cosh contrast.
 
     This is symmetric FastICA. Unlike scikit-learn's it reports progress, so it can be cancelled, and it
-    damps its steps when they oscillate.
+    starts afresh when it does not settle.
 
     Args:
         white: Shape (n, components), with uncorrelated columns of unit variance.
-        seed: Chooses the starting rotation.
+        seed: Chooses the starting rotations.
         report: Told of each step.
     """
-    white = white.astype(np.float32)
-    count, width = white.shape
-    matrix = _nearest_orthogonal(np.random.default_rng(seed).standard_normal((width, width)))
-    for step in range(MOST_STEPS):
-        report("Separating components", step / MOST_STEPS)
-        squashed = white @ matrix.T.astype(np.float32)
-        np.tanh(squashed, out=squashed)
-        slopes = 1 - np.einsum("ij,ij->j", squashed, squashed) / count
-        proposal = _nearest_orthogonal(squashed.T @ white / count - slopes[:, None] * matrix)
+    white, rng = white.astype(np.float32), np.random.default_rng(seed)
+    unsettled = []
+    for attempt in range(STARTS):
+        start = _nearest_orthogonal(rng.standard_normal((white.shape[1],) * 2))
+        for step, rotation in enumerate(islice(_steps(white, start), MOST_STEPS)):
+            if rotation.converged:
+                return rotation
+            report("Separating components", (attempt + step / MOST_STEPS) / STARTS)
+        unsettled.append(rotation)
+    return max(unsettled, key=lambda rotation: non_gaussianity(white @ rotation.matrix.T))
+
+
+def _steps(white: np.ndarray, matrix: np.ndarray) -> Iterator[Rotation]:
+    shares = [white[batch] for batch in batch_slices(white, CACHED_VALUES)]
+    for step in count():
+        parts = list(map_in_threads(partial(_sums, matrix.T.astype(np.float32)), shares))
+        products, squares = (sum(sums) / len(white) for sums in zip(*parts, strict=True))
+        proposal = _nearest_orthogonal(products - (1 - squares)[:, None] * matrix)
         agreement = np.vecdot(proposal, matrix)
-        if 1 - np.abs(agreement).min() < TOLERANCE:
-            return Rotation(proposal, converged=True)
-        if step >= FULL_STEPS:
-            proposal = _nearest_orthogonal(
-                matrix + np.sign(agreement)[:, None] * proposal * FULL_STEPS / step
-            )
-        matrix = proposal
-    return Rotation(matrix, converged=False)
+        yield Rotation(proposal, converged=bool(1 - np.abs(agreement).min() < TOLERANCE))
+        halfway = matrix + np.sign(agreement)[:, None] * proposal
+        matrix = proposal if step < FULL_STEPS else _nearest_orthogonal(halfway)
+
+
+def _sums(unmixing: np.ndarray, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    squashed = white @ unmixing
+    np.tanh(squashed, out=squashed)
+    return squashed.T @ white, np.einsum("ij,ij->j", squashed, squashed)
 
 
 def non_gaussianity(sources: np.ndarray) -> float:
