@@ -45,7 +45,8 @@ def run() -> Iterator[str]:
 
     panels: list[Panel] = []
     yield f"The panel opens: {measure(lambda: panels.append(Panel(ComponentsPage, dataset))).seconds:.2f} s"
-    yield f"  its explanations and reading ahead: {measure(lambda: BACKGROUND.submit(int).result()).seconds:.2f} s"
+    background = measure(lambda: BACKGROUND.submit(int).result())
+    yield f"  its explanations and reading ahead: {background.seconds:.2f} s"
     click = measure(lambda: panels[0].use("card", "PC 7"))
     yield f"A click on a component: {click.seconds:.2f} s, {panels[0].size / 1000:.0f} KB"
     yield f"  the grid's first page: {measure(lambda: panels[0].grid.limit(20).values('id')).seconds:.2f} s"

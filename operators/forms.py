@@ -115,14 +115,22 @@ class Form:
         return None
 
     def _rehearse(self) -> None:
-        """Make the function's own checks, on so few samples that the form stays quick."""
+        """Make the function's own checks, if possible on so few samples that the form stays quick."""
+        few = self._samples.limit(REHEARSED_SAMPLES)
+        if len(few) == REHEARSED_SAMPLES:
+            # A refusal may be due to the few alone, so only one of all the samples counts.
+            with suppress(InputError):
+                with suppress(TooFewError):
+                    self._check(few)
+                return
+        self._check(self._samples)
 
+    def _check(self, samples: SampleCollection) -> None:
         def stop(stage: str, done: float) -> None:
             raise _Ready
 
-        few = self._samples.limit(REHEARSED_SAMPLES)
-        with suppress(_Ready, *([TooFewError] if len(few) == REHEARSED_SAMPLES else [])):
-            self._function(few, **self._entered, progress=stop)
+        with suppress(_Ready):
+            self._function(samples, **self._entered, progress=stop)
 
 
 def _chosen_samples(ctx: foo.ExecutionContext) -> SampleCollection:

@@ -10,7 +10,7 @@ from PIL import Image
 from ..core.cache import cache_folder
 from ..core.cluster import on_cluster
 from ..core.errors import InputError
-from ..core.images import ImageReader, IntensityScale, Picture, browser_can_show, shrink_to_fit
+from ..core.images import ImageReader, IntensityScale, Picture, browser_can_show, is_image, shrink_to_fit
 from ..core.progress import Report
 from ..store.fields import Field
 from ..store.items import Items, list_items
@@ -35,8 +35,8 @@ class PreviewRun(Run):
 
 
 def needs_previews(paths: Iterable[str]) -> bool:
-    """Tell whether a browser would fail to show any of some files that exist."""
-    return any(not browser_can_show(path) for path in paths)
+    """Tell whether a browser would fail to show any of some images. No preview helps a missing file."""
+    return any(not browser_can_show(path) and is_image(path) for path in paths)
 
 
 @declared

@@ -21,6 +21,7 @@ from .eigenimages import compute_eigenimages
 from .export import SPLITS
 from .means import compute_mean_images
 from .patches import compute_patch_components
+from .previews import FIELD as PREVIEW_FIELD
 from .previews import make_previews, needs_previews
 from .run import Run
 from .saved import list_runs, load_run
@@ -56,7 +57,8 @@ def survey(dataset: fo.Dataset, report: Report) -> Iterator[str]:
 
 def _steps(images: SampleCollection) -> Iterator[tuple[str, Callable[..., Run]]]:
     n_components = affordable_components(len(images))
-    if needs_previews(images.values("filepath")):
+    has_own_previews = images.app_config.grid_media_field not in ("filepath", PREVIEW_FIELD.name)
+    if not has_own_previews and needs_previews(images.values("filepath")):
         yield "previews", make_previews
     yield "pixel_pc", partial(compute_eigenimages, n_components=n_components)
     yield "edge", _find_edge_cases_even_offline

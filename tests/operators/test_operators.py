@@ -73,6 +73,16 @@ def test_a_form_says_what_would_go_wrong_and_changes_nothing(dataset, tmp_path):
     assert el.list_runs(dataset) == []
 
 
+def test_a_form_does_not_judge_a_large_dataset_by_its_first_samples(dataset, monkeypatch, tmp_path):
+    monkeypatch.setattr("eigenlens.operators.forms.REHEARSED_SAMPLES", 10)
+    el.tag_for_removal(dataset.limit(10))
+    dataset.skip(40).tag_samples("val")
+    assert "problem" not in form("export_cleaned", dataset, folder=str(tmp_path / "out"))
+    assert "problem" not in form("compare", dataset, view_b="val")
+    assert "problem" not in form("compute_eigenimages", dataset, n_components=15)
+    assert "problem" in form("compare", dataset, view_b="no such tag")
+
+
 def test_operators_run_from_python(dataset):
     execute("compute_eigenimages", dataset, {"view": dataset.limit(40)}, method="ica", n_components=2, size=8)
     dataset.reload()

@@ -2,7 +2,7 @@
 
 from .boxes import Box
 from .files import FileFacts, UnreadableImage
-from .formats import IMAGE_SUFFIXES, MAX_PIXELS, browser_can_show
+from .formats import IMAGE_SUFFIXES, MAX_PIXELS, browser_can_show, is_image
 from .previews import read_preview, shrink_to_fit
 from .reader import ImageReader, Picture, Source
 from .resizing import resize, with_channels
@@ -21,6 +21,7 @@ __all__ = [
     "Thumbnails",
     "UnreadableImage",
     "browser_can_show",
+    "is_image",
     "read_preview",
     "read_thumbnails",
     "resize",

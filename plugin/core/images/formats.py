@@ -99,3 +99,12 @@ def browser_can_show(path: str) -> bool:
         return format_of(file).in_browsers and not may_be_deep(file)
     except ValueError:
         return False
+
+
+def is_image(path: str) -> bool:
+    """Tell from its first bytes whether a file is there, and of a known format."""
+    try:
+        format_of(read_head(path))
+    except ValueError:
+        return False
+    return True
