@@ -55,7 +55,7 @@ def _steps(white: np.ndarray, matrix: np.ndarray) -> Iterator[Rotation]:
     shares = [white[batch] for batch in batch_slices(white, CACHED_VALUES)]
     for step in count():
         parts = list(map_in_threads(partial(_sums, matrix.T.astype(np.float32)), shares))
-        products, squares = (sum(sums) / len(white) for sums in zip(*parts, strict=True))
+        products, squares = (np.sum(sums, axis=0) / len(white) for sums in zip(*parts, strict=True))
         proposal = _nearest_orthogonal(products - (1 - squares)[:, None] * matrix)
         agreement = np.vecdot(proposal, matrix)
         yield Rotation(proposal, converged=bool(1 - np.abs(agreement).min() < TOLERANCE))
