@@ -1,3 +1,5 @@
+import sys
+
 import fiftyone as fo
 import numpy as np
 import pytest
@@ -18,7 +20,10 @@ def plugins_dir(tmp_path, monkeypatch):
     folder = tmp_path / "plugins"
     monkeypatch.setattr(fo.config, "plugins_dir", str(folder))
     monkeypatch.setenv("FIFTYONE_PLUGINS_DIR", str(folder))
-    return folder
+    yield folder
+    # FiftyOne keeps a plugin's modules, which would go on pointing into this folder.
+    for name in [name for name in sys.modules if name.startswith("fiftyone.plugins.orgs.eigenlens")]:
+        del sys.modules[name]
 
 
 @pytest.fixture
