@@ -1,6 +1,5 @@
 """Spoiling a few images of a real folder in known ways, and scoring how well they are found again."""
 
-import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 from PIL import ImageDraw, ImageFilter, ImageOps
-from PIL.Image import Image, Resampling, Transpose, fromarray
+from PIL.Image import Image, Resampling, fromarray
 from PIL.Image import open as open_image
 from sklearn.metrics import average_precision_score
 
@@ -107,61 +106,8 @@ def ghosted(image: Image, rng: Generator) -> Image:
     return _picture((levels + np.roll(levels, int(rng.uniform(0.08, 0.15) * image.width), axis=1)) / 2)
 
 
-def compressed(image: Image, rng: Generator) -> Image:
-    """Save as a JPEG of quality 2 to 6."""
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=int(rng.integers(2, 7)))
-    return open_image(file)
-
-
-def shaken(image: Image, rng: Generator) -> Image:
-    """Smear sideways over 5 to 10% of the width."""
-    levels, length = np.asarray(image, np.float32), max(3, int(rng.uniform(0.05, 0.1) * image.width))
-    return _picture(sum(np.roll(levels, step, axis=1) for step in range(length)) / length)
-
-
-def tinted(image: Image, rng: Generator) -> Image:
-    """Lose most of the green."""
-    return _picture(np.asarray(image) * np.array([1, rng.uniform(0.3, 0.6), 1]))
-
-
-def speckled(image: Image, rng: Generator) -> Image:
-    """Turn 1 to 4% of the pixels black or white."""
-    hit = rng.random((image.height, image.width, 1)) < rng.uniform(0.01, 0.04)
-    return _picture(np.where(hit, 255 * rng.integers(0, 2, hit.shape), image))
-
-
-def framed(image: Image, rng: Generator) -> Image:
-    """Shrink into a white frame."""
-    return ImageOps.expand(image, int(rng.uniform(0.08, 0.2) * min(image.size)), "white").resize(image.size)
-
-
-def posterised(image: Image, _: Generator) -> Image:
-    """Keep two bits a channel."""
-    return ImageOps.posterize(image, 2)
-
-
-def upside_down(image: Image, _: Generator) -> Image:
-    """Flip top to bottom."""
-    return image.transpose(Transpose.FLIP_TOP_BOTTOM)
-
-
-def scribbled(image: Image, rng: Generator) -> Image:
-    """Draw a white zigzag, anywhere."""
-    copy, points = image.copy(), rng.uniform(0.1, 0.9, (5, 2)) * image.size
-    ImageDraw.Draw(copy).line(points.ravel().tolist(), "white", max(1, min(image.size) // 70))
-    return copy
-
-
-def tiled(image: Image, _: Generator) -> Image:
-    """Make a contact sheet of nine copies."""
-    return _picture(np.tile(image, (3, 3, 1))).resize(image.size)
-
-
 STANDARD = (cut_off, near_zero, overexposed, noisy, blurred, inverted, shifted, tilted, stamped)
 """With images from another source, these are the ten standard kinds."""
-FURTHER = (compressed, shaken, tinted, speckled, framed, posterised, upside_down, scribbled, tiled)
-"""Used in tuning, beside the standard kinds."""
 HELD_OUT = (pixelated, banded, occluded, washed_out, ghosted)
 """Never tune on these: they show whether the method carries over."""
 

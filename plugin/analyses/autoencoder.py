@@ -23,11 +23,11 @@ from .components import ComponentRun, component_fields, default_key
 from .declaration import Progress, Prominent, declared, reporting
 from .options import ComponentMethod, Key, PatchesField, Seed, Size, height_and_width, sides_between
 from .run import Scoring, new_header, reasons_by_id
+from .weights import pack_weights, unpack_weights
 
 if TYPE_CHECKING:
     from ..core.autoencoder.model import Autoencoder
 
-WEIGHTS = "network."
 RECONSTRUCTIONS = 8
 END_PERCENTILES = (0.5, 99.5)  # Far enough out to show what a tail looks like, yet among real images.
 
@@ -36,11 +36,6 @@ class AutoencoderRun(ComponentRun):
     """Components of an autoencoder's codes, and each image's reconstruction error."""
 
     ends = ("the decoded low end", "the decoded high end")
-
-    @property
-    def error_field(self) -> str:
-        """The path of the field that holds the reconstruction error."""
-        return self.header.paths[-1]
 
     @property
     def reconstructions(self) -> np.ndarray:
@@ -61,13 +56,7 @@ class AutoencoderRun(ComponentRun):
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         from ..core.autoencoder.model import Autoencoder  # Loads torch.
 
-        model = Autoencoder.from_arrays(
-            {
-                name.removeprefix(WEIGHTS): a
-                for name, a in self.body.arrays.items()
-                if name.startswith(WEIGHTS)
-            }
-        )
+        model = Autoencoder.from_arrays(unpack_weights(self.body.arrays))
         height, width, channels = model.image_shape
         images = read_thumbnails(
             items.sources, (height, width), channels=channels, scale=self.scale, report=report
@@ -150,7 +139,7 @@ def compute_autoencoder_components(
         scores = basis.transform(codes)
         arrays = {
             **basis.to_arrays(),
-            **{WEIGHTS + name: array for name, array in training.model.to_arrays().items()},
+            **pack_weights(training.model.to_arrays()),
             "ends": _decode_ends(training.model, basis, scores),
             "reconstructions": _reconstruct(training.model, images.pixels, codes, training.held_out),
             "losses": np.array([training.epochs, training.training_loss, training.held_out_loss]),

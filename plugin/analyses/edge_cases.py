@@ -28,11 +28,11 @@ from ..store.tables import Table
 from .declaration import Choices, Progress, Prominent, declared, reporting
 from .options import Key, PatchesField, Seed
 from .run import Run, Scoring, new_header, reasons_by_id
+from .weights import pack_weights, unpack_weights
 
 if TYPE_CHECKING:
     from ..core.edge.networks import OwnNetwork, PretrainedNetwork
 
-WEIGHTS = "network."
 ONE_UNIT = 0.8
 """A group is said to be one unit when this share of it comes from that unit."""
 
@@ -127,7 +127,7 @@ class EdgeCaseRun(Run):
         report("Loading the network", 0.0)
         from ..core.edge.networks import OwnNetwork, PretrainedNetwork  # Loads torch.
 
-        weights = {name.removeprefix(WEIGHTS): a for name, a in arrays.items() if name.startswith(WEIGHTS)}
+        weights = unpack_weights(arrays)
         network = OwnNetwork.from_arrays(weights) if weights else PretrainedNetwork(None, report)
         reader = ImageReader(items.sources, self.scale)
         features = read_features(reader, network.describe, report)
@@ -216,7 +216,7 @@ def find_edge_cases(
                 **model.to_arrays(),
                 **norms.to_arrays(),
                 **Index(_packed(items.ids), *verdicts).to_arrays(),
-                **{WEIGHTS + name: array for name, array in network.to_arrays().items()},
+                **pack_weights(network.to_arrays()),
             },
             skipped=skipped,
             notes=[*reader.notes, *notes],
