@@ -23,6 +23,7 @@ operators:
   - compute_saliency
   - compute_difficulty
   - make_previews
+  - survey
   - apply_run
   - delete_run
   - tag_for_removal

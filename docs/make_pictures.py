@@ -16,13 +16,12 @@ def main() -> None:
     from PIL import Image
 
     import eigenlens as el
-    from eigenlens.plugin.analyses.survey import survey
     from eigenlens.plugin.cli.demo import make_demo
     from eigenlens.plugin.core.progress import silent
     from support.browser import App, served_app
 
     dataset = make_demo(silent)
-    print(*survey(dataset, silent), sep="\n")
+    print(el.survey(dataset))
     el.compare(dataset, "ground_truth=tumour", unit="patient")
     first_clicks = {
         "review": "Next",

@@ -59,7 +59,7 @@ class DeclaredOperator(foo.Operator):
         try:
             result = job.result()
         except Cancelled:
-            yield show("done", "Cancelled. Nothing was changed.")
+            yield show("done", "Cancelled. Nothing unfinished was saved.")
         except InputError as refusal:
             yield show("failed", str(refusal))
         except Exception as error:

@@ -10,7 +10,7 @@ from pydantic import Field as Limits
 from ..core.autoencoder.presets import PRESETS
 from ..core.cache import cache_folder
 from ..core.components import Basis, check_enough_rows, fit_components
-from ..core.images import read_thumbnails
+from ..core.images import ImageReader, Reads, read_alone, thumbnails_of
 from ..core.progress import Report
 from ..core.rows import Rows
 from ..figures.components import loss_figure
@@ -18,11 +18,10 @@ from ..store.fields import Field
 from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
-from ..store.tables import Table
 from .components import ComponentRun, component_fields, default_key
-from .declaration import Progress, Prominent, declared, reporting
+from .declaration import Progress, Prominent, declared, reads_images, reporting
 from .options import ComponentMethod, Key, PatchesField, Seed, Size, height_and_width, sides_between
-from .run import Scoring, new_header, reasons_by_id
+from .run import Scoring, new_header, readable
 from .weights import pack_weights, unpack_weights
 
 if TYPE_CHECKING:
@@ -58,16 +57,15 @@ class AutoencoderRun(ComponentRun):
 
         model = Autoencoder.from_arrays(unpack_weights(self.body.arrays))
         height, width, channels = model.image_shape
-        images = read_thumbnails(
-            items.sources, (height, width), channels=channels, scale=self.scale, report=report
-        )
-        skipped = reasons_by_id(items, images.skipped)
-        codes, errors = model.encode(images.pixels, report)
-        columns = dict(zip(self.field_names, [*self.basis.transform(codes).T, errors], strict=True))
-        return Scoring([Table.of(items.take(images.kept), columns)], skipped, images.scale)
+        reader = ImageReader(items.sources, self.scale)
+        pixels = read_alone(thumbnails_of(reader, (height, width), channels), report)
+        items, skipped = readable(items, reader)
+        codes, errors = model.encode(pixels, report)
+        return self._scoring(items, [*self.basis.transform(codes).T, errors], skipped, reader.scale)
 
 
 @declared
+@reads_images
 def compute_autoencoder_components(
     samples: SampleCollection,
     method: ComponentMethod = "pca",
@@ -81,7 +79,7 @@ def compute_autoencoder_components(
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> AutoencoderRun:
+) -> Reads[AutoencoderRun]:
     """Train an autoencoder on the images, and score each on the main directions of its code.
 
     Args:
@@ -118,15 +116,15 @@ def compute_autoencoder_components(
     check_can_save(samples, header, {items.target: fields})
 
     with reporting(progress) as report:
-        images = read_thumbnails(items.sources, height_and_width(size or PRESETS[preset].size), report=report)
-        skipped = reasons_by_id(items, images.skipped)
-        items = items.take(images.kept)
+        reader = ImageReader(items.sources)
+        pixels = yield from thumbnails_of(reader, height_and_width(size or PRESETS[preset].size))
+        items, skipped = readable(items, reader)
         check_enough_rows(len(items), n_components)
 
         from ..core.autoencoder.training import train_autoencoder  # Loads torch.
 
         training = train_autoencoder(
-            images.pixels,
+            pixels,
             preset,
             max_seconds=max_seconds,
             seed=seed,
@@ -134,23 +132,19 @@ def compute_autoencoder_components(
             checkpoint_dir=cache_folder("checkpoints"),
             report=report,
         )
-        codes, errors = training.model.encode(images.pixels, report)
+        codes, errors = training.model.encode(pixels, report)
         basis = fit_components(codes, n_components, method, seed, report)
         scores = basis.transform(codes)
         arrays = {
             **basis.to_arrays(),
             **pack_weights(training.model.to_arrays()),
             "ends": _decode_ends(training.model, basis, scores),
-            "reconstructions": _reconstruct(training.model, images.pixels, codes, training.held_out),
+            "reconstructions": _reconstruct(training.model, pixels, codes, training.held_out),
             "losses": np.array([training.epochs, training.training_loss, training.held_out_loss]),
         }
-        body = Body(
-            details={"feature_shape": codes.shape[1:], "scale": images.scale and images.scale.to_json()},
-            arrays=arrays,
-            skipped=skipped,
-            notes=[*images.notes, *training.notes, *basis.notes],
-        )
-        return AutoencoderRun.save_scores(samples, header, body, items, fields, [*scores.T, errors], report)
+        notes = [*reader.notes, *training.notes, *basis.notes]
+        body = Body({"feature_shape": codes.shape[1:]}, arrays, skipped, notes, scale=reader.scale)
+        return AutoencoderRun.save_columns(samples, header, body, items, fields, [*scores.T, errors], report)
 
 
 def _decode_ends(model: "Autoencoder", basis: Basis, scores: np.ndarray) -> np.ndarray:

@@ -201,6 +201,13 @@ ANALYSES = _by_name(
 )
 
 TOOLS = _by_name(
+    Entry(
+        "survey",
+        module="survey",
+        label="Run the usual analyses",
+        summary="Find edge cases, components, signals, means and density maps, from one decoding.",
+        panel="eigenlens_review",
+    ),
     Entry("apply_run", "saved", "Score new samples", "Score samples with a saved run, without refitting."),
     Entry("delete_run", "saved", "Delete a run", "Delete a run with its fields. No sample is deleted."),
     Entry("tag_for_removal", "cleaning", "Tag for removal", "Give samples the tag 'remove', with a reason."),

@@ -46,7 +46,7 @@ from .comparison_inputs import (
 from .comparison_run import ComparisonRun, record_findings
 from .declaration import Choices, Progress, Prominent, declared, reporting
 from .options import Key, PatchesField, Seed, Size, height_and_width, sides_between
-from .run import new_header
+from .run import new_header, prefixed
 
 LABEL_FEATURES = 10
 FIELDS = [
@@ -95,7 +95,7 @@ def compare(
     label_fields = choose_label_fields(views, target, label_field)
     options = dict(sides=names, unit=unit, label_field=label_field, size=size, seed=seed)
     header = new_header(compare, target, key, "compare", **options)
-    schema = {target: _fields(header)}
+    schema = {target: prefixed(header, FIELDS)}
     for view in views:
         check_can_save(view, header, schema)
 
@@ -157,10 +157,6 @@ def _check_views(
     return targets[0]
 
 
-def _fields(header: Header) -> list[Field]:
-    return [field._replace(name=f"{header.prefix}_{field.name}") for field in FIELDS]
-
-
 def _compare(
     listed: Sequence[Side], on_both: set[bytes], label_fields: Sequence[str], header: Header, report: Report
 ) -> list[tuple[SampleCollection, Body, list[Table]]]:
@@ -190,11 +186,10 @@ def _compare(
         "auc": auc,
         "shared_units": units.shared,
         "shared_images": (twins := len(on_both) or int(is_twin[in_b].sum())),
-        "scale": reader.scale and reader.scale.to_json(),
     }
     notes += [*_cautions(sides, header.options["unit"], units, resampling, twins), *label_notes, *body.notes]
-    body = replace(body, details=details, notes=notes)
-    fields, tables = _fields(header), []
+    body = replace(body, details=details, notes=notes, scale=reader.scale)
+    fields, tables = prefixed(header, FIELDS), []
     for side, rows in zip(sides, (~in_b, in_b), strict=True):
         columns = scores[rows], [side.name] * len(side.items), shared[rows]
         tables.append(Table.of(side.items, dict(zip((field.name for field in fields), columns, strict=True))))

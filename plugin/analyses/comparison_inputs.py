@@ -12,10 +12,10 @@ import fiftyone as fo
 import numpy as np
 from fiftyone.core.collections import SampleCollection
 
-from ..core.comparison import Aspect, Looks, class_aspects, read_looks, shape_aspects
+from ..core.comparison import Aspect, Looks, class_aspects, looks_of, shape_aspects
 from ..core.density import Atlas, Shape
 from ..core.errors import InputError, TooFewError
-from ..core.images import ImageReader
+from ..core.images import ImageReader, read_alone
 from ..core.progress import Report
 from ..store.attributes import Attribute, find_attribute, read_attribute
 from ..store.items import check_label_field, fields_of_type
@@ -64,7 +64,7 @@ def read_images(
     for side in sides:
         if len(side.items) < LEAST_ITEMS:
             raise TooFewError(f"A side needs {LEAST_ITEMS} samples, and {side.name} has 1. Choose more.")
-    looks = read_looks(reader, size, report)
+    looks = read_alone(looks_of(reader, size), report)
     readable = np.split(np.isin(np.arange(len(reader.sources)), reader.kept), [len(sides[0].items)])
     for side, kept, reasons in zip(sides, readable, skipped_by_side(sides, reader), strict=True):
         if kept.sum() < LEAST_ITEMS:

@@ -14,6 +14,7 @@ from ..core.errors import InputError
 from ..core.progress import Report
 from ..figures import comparison as figures
 from ..figures.report import mark_blends
+from ..store.ids import pack_ids, spell_ids
 from ..store.records import Body
 from ..store.sides import Side
 from ..store.views import image_slices
@@ -119,7 +120,7 @@ class ComparisonRun(Run):
 
     def example_ids(self, finding: Finding, side: Letter = "b") -> list[str]:
         """List up to 200 items of a side that show a finding, the most telling first."""
-        return _spelled(self.body.arrays[f"examples_{finding.number}_{_position(side)}"])
+        return spell_ids(self.body.arrays[f"examples_{finding.number}_{_position(side)}"])
 
     def examples(self, finding: Finding, side: Letter = "b") -> SampleCollection:
         """View the samples, frames or patches of `example_ids`."""
@@ -145,7 +146,7 @@ class ComparisonRun(Run):
 
     def eigenimage_ids(self, side: Letter, component: int, high: bool) -> list[str]:
         """List up to 200 items from one end of a side's own component, which is counted from 0."""
-        return _spelled(self.body.arrays[f"ends_{_position(side)}"][component, int(high)])
+        return spell_ids(self.body.arrays[f"ends_{_position(side)}"][component, int(high)])
 
     def eigenimage_figure(self) -> go.Figure:
         """Draw each side's own eigen-images next to the other's (Figure 1)."""
@@ -192,8 +193,7 @@ def record_findings(
     report: Report,
 ) -> Body:
     """Word the differences, and gather what a run needs to show them without reading the dataset again."""
-    ids = np.frombuffer(b"".join(id_.binary for side in sides for id_ in side.items.ids), np.uint8)
-    ids = ids.reshape(-1, 12)
+    ids = pack_ids(id_ for side in sides for id_ in side.items.ids)
     arrays: dict[str, np.ndarray] = {}
     numbers: dict[Difference, int] = {}
     listed = differences[:MOST_FINDINGS]
@@ -239,10 +239,6 @@ def record_findings(
 
 def _finding(stored: dict[str, Any]) -> Finding:
     return Finding(**stored)._replace(related=tuple(map(_finding, stored["related"])))
-
-
-def _spelled(ids: np.ndarray) -> list[str]:
-    return [id_.tobytes().hex() for id_ in ids]
 
 
 def _position(side: str) -> int:

@@ -1,6 +1,6 @@
 """What all runs of components share, whichever features they were found in."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
@@ -17,8 +17,7 @@ from ..core.progress import Report
 from ..figures.components import gallery_figure
 from ..figures.report import mark_blends
 from ..store import records, scores
-from ..store.fields import Field
-from ..store.items import Items
+from ..store.fields import Field, Schema
 from ..store.locking import fresh_copy
 from ..store.records import Body, Header
 from ..store.tables import Table
@@ -48,18 +47,18 @@ def component_fields(header: Header, meaning: str) -> list[Field]:
     ]
 
 
-def _inherited_names(
-    samples: SampleCollection, key: str, items: Items, columns: Mapping[str, np.ndarray]
-) -> dict[str, str]:
+def _inherited_names(samples: SampleCollection, key: str, table: Table) -> dict[str, str]:
     """Carry the names that a user gave in an earlier run over to the components that still mean the same."""
     dataset = fresh_copy(samples)
     names = {}
     for field, name in records.read_edits(dataset, key).get("names", {}).items():
-        before = scores.read_values(dataset, items.target.path(field))
-        shared = [at for at, id_ in enumerate(items.ids) if id_ in before]
+        before = scores.read_values(dataset, table.target.path(field))
+        shared = [at for at, id_ in enumerate(table.ids) if id_ in before]
         if len(shared) > 2:
-            old = [before[items.ids[at]] for at in shared]
-            likeness, twin = max((np.corrcoef(old, new[shared])[0, 1], twin) for twin, new in columns.items())
+            old = [before[table.ids[at]] for at in shared]
+            likeness, twin = max(
+                (np.corrcoef(old, np.take(new, shared))[0, 1], twin) for twin, new in table.columns.items()
+            )
             if likeness >= SAME_COMPONENT:
                 names[twin] = name
     return names
@@ -72,20 +71,18 @@ class ComponentRun(Run):
     """What the two pictures of a component show."""
 
     @classmethod
-    def save_scores(
+    def save(
         cls,
         samples: SampleCollection,
         header: Header,
         body: Body,
-        items: Items,
-        fields: Sequence[Field],
-        scores: Iterable[np.ndarray],
+        schema: Schema,
+        tables: Sequence[Table],
         report: Report,
     ) -> Self:
-        """Store a new run, with an array of the items' scores for each of its fields."""
-        columns = dict(zip((field.name for field in fields), scores, strict=True))
-        body = replace(body, edits={"names": _inherited_names(samples, header.key, items, columns)})
-        return cls.save(samples, header, body, {items.target: fields}, [Table.of(items, columns)], report)
+        """Also keep the names that the user gave in the run that this one replaces, where they still fit."""
+        edits = body.edits or {"names": _inherited_names(samples, header.key, tables[0])}
+        return super().save(samples, header, replace(body, edits=edits), schema, tables, report)
 
     @cached_property
     def basis(self) -> Basis:

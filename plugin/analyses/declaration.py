@@ -3,18 +3,21 @@
 import gc
 import inspect
 import reprlib
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Literal, ParamSpec, TypeVar, get_args, get_origin
+from typing import Any, Literal, ParamSpec, TypeVar, cast, get_args, get_origin
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from tqdm.auto import tqdm
 
-from ..core.errors import InputError
+from ..core.errors import InputError, ResultWarning
+from ..core.images import Reads, read_alone
 from ..core.progress import Report, silent
+from ..core.threads import within_cpu_limit
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -67,7 +70,10 @@ def check_option(option: inspect.Parameter, value: Any) -> Any:
 
 
 def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Check the arguments of `function(samples, ...)` against their annotations on every call."""
+    """Check the arguments of `function(samples, ...)` against their annotations on every call.
+
+    Long work, which is what takes `progress`, also keeps to the CPU limit and warns of its result's notes.
+    """
     signature = inspect.signature(function)
 
     @wraps(function)
@@ -81,10 +87,32 @@ def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
         for option in options_of(function):
             if option.name in call.arguments:
                 call.arguments[option.name] = check_option(option, call.arguments[option.name])
-        with _quick_collections() if "progress" in signature.parameters else nullcontext():
+        if "progress" not in signature.parameters:
             return function(*call.args, **call.kwargs)
+        with _quick_collections(), within_cpu_limit():
+            result = function(*call.args, **call.kwargs)
+        for note in getattr(result, "notes", ()):
+            warnings.warn(note, ResultWarning, stacklevel=2)
+        return result
 
     return checked
+
+
+def reads_images(function: Callable[Parameters, Reads[Result]]) -> Callable[Parameters, Result]:
+    """Make a plain function of an analysis that yields where it needs pixels.
+
+    `survey` unwraps several of these, so that they share one decoding.
+    """
+
+    @wraps(function)
+    def alone(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        with reporting(cast(Progress, kwargs.get("progress"))) as report:
+            kwargs["progress"] = report
+            return read_alone(function(*args, **kwargs), report)
+
+    signature = inspect.signature(function)
+    alone.__signature__ = signature.replace(return_annotation=get_args(signature.return_annotation)[-1])  # type: ignore[attr-defined]
+    return alone
 
 
 @contextmanager

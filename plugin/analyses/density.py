@@ -17,6 +17,7 @@ from ..figures.density import gallery_figure
 from ..figures.report import mark_blends
 from ..store.fields import Field
 from ..store.groups import groupable_fields, read_groups
+from ..store.ids import pack_ids, spell_ids
 from ..store.items import fields_of_type, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
@@ -126,7 +127,7 @@ class DensityRun(Run):
         """List the samples or frames that hold some objects of the atlas, each once, in the order given."""
         images = self.atlas.images[objects]
         firsts = np.sort(np.unique(images, return_index=True)[1])
-        return [id_.tobytes().hex() for id_ in self.body.arrays["image_ids"][images[firsts]]]
+        return spell_ids(self.body.arrays["image_ids"][images[firsts]])
 
     def figure(self) -> go.Figure:
         """Draw the maps of the most frequent classes (Figure 5)."""
@@ -184,10 +185,9 @@ def compute_density_maps(
 
     with reporting(progress) as report:
         atlas = reader.atlas(groups_by_row, report)
-        image_ids = np.frombuffer(b"".join(id_.binary for id_ in reader.image_ids), np.uint8).reshape(-1, 12)
         body = Body(
             details={"classes": atlas.names, "groups": group_names},
-            arrays=atlas.to_arrays() | {"image_ids": image_ids},
+            arrays=atlas.to_arrays() | {"image_ids": pack_ids(reader.image_ids)},
             skipped=reader.skipped,
         )
         return DensityRun.save(samples, header, body, schema, _tables(reader, atlas, name), report)

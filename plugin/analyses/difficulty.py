@@ -15,7 +15,6 @@ from ..store.items import Items, check_label_field, fields_of_type, list_items
 from ..store.outcomes import evaluation_keys, find_evaluation, read_errors, read_first
 from ..store.records import Body
 from ..store.runs import check_can_save
-from ..store.tables import Table
 from .declaration import Choices, Progress, Prominent, declared, reporting
 from .models import Names
 from .options import Key, PatchesField
@@ -106,8 +105,10 @@ def compute_difficulty(
             },
             skipped={str(items.ids[at]): INCOMPLETE for at in np.flatnonzero(~complete).tolist()},
         )
-        table = Table.of(items.take(np.flatnonzero(complete)), {field.name: totals / len(names)})
-        return DifficultyRun.save(samples, header, body, {items.target: [field]}, [table], report)
+        scored = items.take(np.flatnonzero(complete))
+        return DifficultyRun.save_columns(
+            samples, header, body, scored, [field], [totals / len(names)], report
+        )
 
 
 def _check_predictions(samples: SampleCollection, items: Items, names: list[str], label_field: str) -> None:

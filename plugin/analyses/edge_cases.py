@@ -1,34 +1,29 @@
 """Ranking images by how odd they are, grouping the odd ones, and saying why."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import fiftyone as fo
 import numpy as np
-import plotly.graph_objects as go
-from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
 
 from ..core.cache import cache_folder
-from ..core.edge.features import Features, read_features
-from ..core.edge.index import ID, Index
-from ..core.edge.model import RANDOM_SAMPLE, THRESHOLD, EdgeModel, Verdicts, check_enough_images, fit_model
+from ..core.edge.features import features_of
+from ..core.edge.index import Index
+from ..core.edge.model import RANDOM_SAMPLE, THRESHOLD, check_enough_images, fit_model
 from ..core.edge.reasons import Norms
-from ..core.errors import InputError
-from ..core.images import ImageReader, IntensityScale, read_thumbnails
+from ..core.images import ImageReader, IntensityScale, Reads, read_alone, thumbnails_of
 from ..core.progress import Report
-from ..figures.edge_cases import groups_figure, score_figure
 from ..store.fields import Field
-from ..store.groups import Grouping, Groups, groupable_fields, read_groups
+from ..store.groups import Groups, groupable_fields, read_groups
 from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
-from ..store.tables import Table
-from .declaration import Choices, Progress, Prominent, declared, reporting
+from .declaration import Choices, Progress, Prominent, declared, reads_images, reporting
+from .edge_run import EdgeCaseRun, index_ids, one_each, verdict_columns
 from .options import Key, PatchesField, Seed
-from .run import Run, Scoring, new_header, reasons_by_id
-from .weights import pack_weights, unpack_weights
+from .run import new_header, readable
+from .weights import pack_weights
 
 if TYPE_CHECKING:
     from ..core.edge.networks import OwnNetwork, PretrainedNetwork
@@ -37,116 +32,8 @@ ONE_UNIT = 0.8
 """A group is said to be one unit when this share of it comes from that unit."""
 
 
-class EdgeGroup(NamedTuple):
-    """Images that are odd in the same way.
-
-    Attributes:
-        value: What their group field holds: 1 for the oddest group, then 2, and so on.
-        reason: What their reason field holds.
-        count: How many were put in it.
-        unit: The patient, drive or the like that nearly all of them come from, if there is one.
-    """
-
-    value: int
-    reason: str
-    count: int  # type: ignore[assignment]
-    unit: str | None
-
-
-class EdgeCaseRun(Run):
-    """A score for every image, and a reason for each that is flagged. Its fields: score, group, reason."""
-
-    threshold = THRESHOLD
-    """The score above which an image is flagged."""
-
-    @property
-    def groups(self) -> list[EdgeGroup]:
-        """The groups, oddest first."""
-        return [
-            EdgeGroup(at + 1, group["reason"], int(np.sum(self._index.groups == at)), group["unit"])
-            for at, group in enumerate(self.body.details["groups"])
-        ]
-
-    @property
-    def single_count(self) -> int:
-        """How many flagged images are in no group."""
-        return int(np.sum((self._index.scores > self.threshold) & (self._index.groups < 0)))
-
-    @property
-    def _index(self) -> Index:
-        return Index.from_arrays(self.body.arrays)
-
-    def candidates(self, group: int) -> list[tuple[str, float]]:
-        """List a group's members, most typical first, and then the nearest others.
-
-        Args:
-            group: The group's value.
-
-        Returns:
-            The id of each item, and its likeness to the group: near 1 for the clearest members and near 0 for
-            ordinary images. There are three others for each member, and at least 50.
-        """
-        if group not in range(1, len(self.body.details["groups"]) + 1):
-            raise InputError(f"The run '{self.key}' has no group {group!r}. Choose a value from run.groups.")
-        positions, likeness = self._index.around(int(group) - 1)
-        return list(zip(self._ids_at(positions), likeness.tolist(), strict=True))
-
-    def similar(self, ids: Iterable[str], count: int = 50) -> list[str]:
-        """List the ids of the `count` items that are most like those in `ids`, the closest first."""
-        if count < 1:
-            raise InputError(f"count={count} is not allowed. Ask for 1 or more.")
-        positions = self._index.find(
-            _packed(filter(ObjectId.is_valid, [ids] if isinstance(ids, str) else ids))
-        )
-        if not len(positions):
-            raise InputError(
-                f"The run '{self.key}' has scored none of these. Choose others, or apply it first."
-            )
-        return self._ids_at(self._index.similar(positions, count))
-
-    def _ids_at(self, positions: np.ndarray) -> list[str]:
-        return [id_.hex() for id_ in self._index.ids[positions].tolist()]
-
-    def figure(self) -> go.Figure:
-        """Draw the size of each group, beside its reason."""
-        names = [f"{group.value}. {group.reason}" for group in self.groups]
-        return groups_figure(names, [group.count for group in self.groups], self.single_count)
-
-    def score_figure(self) -> go.Figure:
-        """Draw how the scores are spread."""
-        return score_figure(self._index.scores, self.threshold)
-
-    def figures(self) -> dict[str, go.Figure]:
-        return {"Groups": self.figure(), "Scores": self.score_figure()}
-
-    def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
-        arrays, details = self.body.arrays, self.body.details
-        classes = (
-            Grouping.from_json(details["classes"]).assign(samples, items) if details["classes"] else None
-        )
-        report("Loading the network", 0.0)
-        from ..core.edge.networks import OwnNetwork, PretrainedNetwork  # Loads torch.
-
-        weights = unpack_weights(arrays)
-        network = OwnNetwork.from_arrays(weights) if weights else PretrainedNetwork(None, report)
-        reader = ImageReader(items.sources, self.scale)
-        features = read_features(reader, network.describe, report)
-        skipped = reasons_by_id(items, reader.skipped)
-        class_of = _one_each(classes, len(items))[reader.kept]
-        items = items.take(reader.kept)
-        verdicts = EdgeModel.from_arrays(arrays).judge(features.rows, class_of, report)
-        columns = _columns(verdicts, features, class_of, Norms.from_arrays(arrays), details["groups"])
-        newer = Index(_packed(items.ids), *verdicts)
-
-        def revise(body: Body, is_copy: bool) -> Body:
-            index = newer if is_copy else Index.from_arrays(body.arrays).updated(newer, _packed(skipped))
-            return replace(body, arrays=body.arrays | index.to_arrays())
-
-        table = Table.of(items, dict(zip(self.field_names, columns, strict=True)))
-        return Scoring([table], skipped, reader.scale, revise)
-
-
 @declared
+@reads_images
 def find_edge_cases(
     samples: SampleCollection,
     unit: Annotated[str | None, Choices(groupable_fields), Prominent()] = None,
@@ -158,7 +45,7 @@ def find_edge_cases(
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> EdgeCaseRun:
+) -> Reads[EdgeCaseRun]:
     """Rank the images by how odd they are in this dataset, group the odd ones, and say why.
 
     Args:
@@ -194,10 +81,9 @@ def find_edge_cases(
     with reporting(progress) as report:
         network, scale, notes = _prepare_network(features, items, device, seed, report)
         reader = ImageReader(items.sources, scale)
-        measured = read_features(reader, network.describe, report)
-        skipped = reasons_by_id(items, reader.skipped)
-        class_of, unit_of = (_one_each(groups, len(items))[reader.kept] for groups in (classes, units))
-        items = items.take(reader.kept)
+        measured = yield from features_of(reader, network)
+        class_of, unit_of = (one_each(groups, len(items))[reader.kept] for groups in (classes, units))
+        items, skipped = readable(items, reader)
         model = fit_model(measured.rows, measured.aspects, class_of, class_count, unit_of, seed, report)
         verdicts = model.judge(measured.rows, class_of, report)
         ordinary = verdicts.scores <= max(THRESHOLD, np.median(verdicts.scores))
@@ -207,23 +93,19 @@ def find_edge_cases(
             for at in (verdicts.groups == group for group in range(model.group_count))
         ]
         body = Body(
-            details={
-                "groups": groups,
-                "classes": classes.grouping.to_json() if classes else None,
-                "scale": reader.scale and reader.scale.to_json(),
-            },
+            details={"groups": groups, "classes": classes.grouping.to_json() if classes else None},
             arrays={
                 **model.to_arrays(),
                 **norms.to_arrays(),
-                **Index(_packed(items.ids), *verdicts).to_arrays(),
+                **Index(index_ids(items.ids), *verdicts).to_arrays(),
                 **pack_weights(network.to_arrays()),
             },
             skipped=skipped,
             notes=[*reader.notes, *notes],
+            scale=reader.scale,
         )
-        columns = _columns(verdicts, measured, class_of, norms, groups)
-        table = Table.of(items, dict(zip((field.name for field in fields), columns, strict=True)))
-        return EdgeCaseRun.save(samples, header, body, {items.target: fields}, [table], report)
+        columns = verdict_columns(verdicts, measured, class_of, norms, groups)
+        return EdgeCaseRun.save_columns(samples, header, body, items, fields, columns, report)
 
 
 def _prepare_network(
@@ -236,19 +118,11 @@ def _prepare_network(
     if features == "pretrained":
         return PretrainedNetwork(device, report), None, []
     sample = items.take(np.sort(np.random.default_rng(seed).permutation(len(items))[:RANDOM_SAMPLE]))
-    images = read_thumbnails(sample.sources, OwnNetwork.SIZE, report=report)
-    reasons_by_id(sample, images.skipped)
-    check_enough_images(len(images.kept))
-    network, notes = OwnNetwork.train(images.pixels, seed, device, cache_folder("checkpoints"), report)
-    return network, images.scale, notes
-
-
-def _one_each(groups: Groups | None, count: int) -> np.ndarray:
-    return groups.smallest_of_each(count) if groups else np.full(count, -1)
-
-
-def _packed(ids: Iterable[ObjectId | str]) -> np.ndarray:
-    return np.frombuffer(b"".join(ObjectId(id_).binary for id_ in ids), ID)
+    reader = ImageReader(sample.sources)
+    pixels = read_alone(thumbnails_of(reader, OwnNetwork.SIZE), report)
+    check_enough_images(len(readable(sample, reader)[0]))
+    network, notes = OwnNetwork.train(pixels, seed, device, cache_folder("checkpoints"), report)
+    return network, reader.scale, notes
 
 
 def _describe_group(
@@ -261,20 +135,3 @@ def _describe_group(
     name = units.names[counts.argmax()]
     share = "All" if counts.max() == len(unit_of) else "Mostly"
     return {"reason": f"{share} from {path} {name}. {reason}", "unit": name}
-
-
-def _columns(
-    verdicts: Verdicts,
-    features: Features,
-    classes: np.ndarray,
-    norms: Norms,
-    groups: Sequence[dict[str, Any]],
-) -> list[np.ndarray | list[Any]]:
-    """Give the values of the three fields."""
-    reasons: list[str | None] = [None] * len(classes)
-    for at in np.flatnonzero(verdicts.scores > THRESHOLD):
-        group = verdicts.groups[at]
-        reasons[at] = (
-            groups[group]["reason"] if group >= 0 else norms.explain(features.traits[[at]], classes[[at]])
-        )
-    return [verdicts.scores, [group + 1 or None for group in verdicts.groups.tolist()], reasons]

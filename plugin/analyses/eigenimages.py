@@ -10,15 +10,14 @@ from fiftyone.core.collections import SampleCollection
 from ..core.components import Independence, check_enough_rows, fit_components
 from ..core.errors import InputError
 from ..core.explanations import STABLE, share_explained
-from ..core.images import Source, read_thumbnails
+from ..core.images import ImageReader, Reads, Source, read_alone, thumbnails_of
 from ..core.progress import Report
 from ..figures.pictures import split_poles
 from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
-from ..store.tables import Table
 from .components import ComponentRun, component_fields, default_key
-from .declaration import Progress, declared, reporting
+from .declaration import Progress, declared, reads_images, reporting
 from .options import (
     ComponentCount,
     ComponentMethod,
@@ -29,7 +28,7 @@ from .options import (
     height_and_width,
     sides_between,
 )
-from .run import Scoring, new_header, reasons_by_id
+from .run import Scoring, new_header, readable
 
 
 class EigenimageRun(ComponentRun):
@@ -46,9 +45,10 @@ class EigenimageRun(ComponentRun):
         explained = []
         try:
             for size in [(height, width), (2 * height, 2 * width)]:
-                images = read_thumbnails(sources, size, channels=channels, scale=self.scale)
-                refitted = fit_components(images.pixels, len(self.fields)).transform(images.pixels)
-                explained.append(share_explained(their_scores[images.kept], refitted))
+                reader = ImageReader(sources, self.scale)
+                pixels = read_alone(thumbnails_of(reader, size, channels))
+                refitted = fit_components(pixels, len(self.fields)).transform(pixels)
+                explained.append(share_explained(their_scores[reader.kept], refitted))
         except InputError:  # Too few of the files can still be read.
             return super().doubts(scores, sources, their_scores)
         lost = explained[1] < STABLE**2 * explained[0]
@@ -56,15 +56,14 @@ class EigenimageRun(ComponentRun):
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         height, width, channels = self.body.details["feature_shape"]
-        images = read_thumbnails(
-            items.sources, (height, width), channels=channels, scale=self.scale, report=report
-        )
-        skipped = reasons_by_id(items, images.skipped)
-        columns = dict(zip(self.field_names, self.basis.transform(images.pixels).T, strict=True))
-        return Scoring([Table.of(items.take(images.kept), columns)], skipped, images.scale)
+        reader = ImageReader(items.sources, self.scale)
+        pixels = read_alone(thumbnails_of(reader, (height, width), channels), report)
+        items, skipped = readable(items, reader)
+        return self._scoring(items, self.basis.transform(pixels).T, skipped, reader.scale)
 
 
 @declared
+@reads_images
 def compute_eigenimages(
     samples: SampleCollection,
     method: ComponentMethod = "pca",
@@ -76,7 +75,7 @@ def compute_eigenimages(
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> EigenimageRun:
+) -> Reads[EigenimageRun]:
     """Find the main ways in which the images' pixels differ, and score each image on them.
 
     Args:
@@ -102,22 +101,16 @@ def compute_eigenimages(
     check_can_save(samples, header, {items.target: fields})
 
     with reporting(progress) as report:
-        images = read_thumbnails(items.sources, height_and_width(size), report=report)
-        skipped = reasons_by_id(items, images.skipped)
-        items = items.take(images.kept)
-        basis = fit_components(images.pixels, n_components, method, seed, report, independent)
+        reader = ImageReader(items.sources)
+        pixels = yield from thumbnails_of(reader, height_and_width(size))
+        items, skipped = readable(items, reader)
+        basis = fit_components(pixels, n_components, method, seed, report, independent)
+        notes = [*reader.notes, *basis.notes, *_too_few_images(pixels.shape)]
         body = Body(
-            details={
-                "feature_shape": images.pixels.shape[1:],
-                "scale": images.scale and images.scale.to_json(),
-            },
-            arrays=basis.to_arrays(),
-            skipped=skipped,
-            notes=[*images.notes, *basis.notes, *_too_few_images(images.pixels.shape)],
+            {"feature_shape": pixels.shape[1:]}, basis.to_arrays(), skipped, notes, scale=reader.scale
         )
-        return EigenimageRun.save_scores(
-            samples, header, body, items, fields, basis.transform(images.pixels).T, report
-        )
+        scores = basis.transform(pixels).T
+        return EigenimageRun.save_columns(samples, header, body, items, fields, scores, report)
 
 
 def _too_few_images(shape: tuple[int, ...]) -> list[str]:

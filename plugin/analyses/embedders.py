@@ -109,8 +109,8 @@ Forward = Callable[[Any], np.ndarray]
 def _timm_model(name: str, report: Report) -> Iterator[tuple[tuple[int, int] | None, Forward]]:
     import torch
 
-    from ..core.autoencoder.devices import choose_device, computing_on
     from ..core.backbones import input_size, load_timm, normalised
+    from ..core.devices import choose_device, computing_on
 
     device = choose_device()
     model = load_timm(name, report, num_classes=0).to(device)

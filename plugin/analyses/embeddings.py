@@ -11,7 +11,6 @@ from ..core.progress import Report
 from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
-from ..store.tables import Table
 from ..store.targets import Target
 from ..store.vectors import vector_fields
 from .components import ComponentRun, component_fields, default_key
@@ -42,8 +41,7 @@ class EmbeddingRun(ComponentRun):
                 f"These embeddings have {vectors.shape[1]} values, and the run's had {len(self.basis.mean)}. "
                 "Compute them with the same model."
             )
-        columns = dict(zip(self.field_names, self.basis.transform(vectors).T, strict=True))
-        return Scoring([Table.of(items.without(skipped), columns)], reasons, scale)
+        return self._scoring(items.without(skipped), self.basis.transform(vectors).T, reasons, scale)
 
 
 def _suggestions(samples: SampleCollection) -> list[str]:
@@ -93,12 +91,7 @@ def compute_embedding_components(
         reasons = reasons_by_id(items, skipped)
         items = items.without(skipped)
         basis = fit_components(vectors, n_components, method, seed, report)
-        body = Body(
-            details={"feature_shape": vectors.shape[1:], "kind": kind, "scale": scale and scale.to_json()},
-            arrays=basis.to_arrays(),
-            skipped=reasons,
-            notes=list(basis.notes),
-        )
-        return EmbeddingRun.save_scores(
-            samples, header, body, items, fields, basis.transform(vectors).T, report
-        )
+        details = {"feature_shape": vectors.shape[1:], "kind": kind}
+        body = Body(details, basis.to_arrays(), reasons, list(basis.notes), scale=scale)
+        scores = basis.transform(vectors).T
+        return EmbeddingRun.save_columns(samples, header, body, items, fields, scores, report)

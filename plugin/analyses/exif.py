@@ -1,6 +1,7 @@
 """Each photo's camera, time and place, from its EXIF data (Alsallakh et al., section 2.4)."""
 
 from datetime import UTC
+from itertools import compress
 from typing import Annotated, Any
 
 import fiftyone as fo
@@ -22,7 +23,7 @@ from ..store.tables import Table
 from ..store.views import image_slices
 from .declaration import Progress, Prominent, declared, reporting
 from .options import Key
-from .run import Run, Scoring, new_header, reasons_by_id
+from .run import Run, Scoring, new_header, prefixed, reasons_by_id
 
 FIELDS = [
     Field("found", "Whether the file's EXIF data names a camera, a time or a place", fo.BooleanField),
@@ -87,9 +88,7 @@ def compute_exif(
     _check_target(items, locations)
     options = dict(locations=locations, countries=countries, hemisphere=hemisphere)
     header = new_header(compute_exif, items.target, key, "exif", **options)
-    schema = {
-        items.target: [field._replace(name=f"{header.prefix}_{field.name}") for field in _fields(header)]
-    }
+    schema = {items.target: prefixed(header, _fields(header))}
     check_can_save(samples, header, schema)
     with reporting(progress) as report:
         scoring, exifs = _read(items, header, report)
@@ -106,7 +105,10 @@ def _check_target(items: Items, locations: bool) -> None:
 
 
 def _fields(header: Header) -> list[Field]:
-    return [*FIELDS, *[COUNTRY] * header.options["countries"], *[LOCATION] * header.options["locations"]]
+    return [
+        *FIELDS,
+        *compress([COUNTRY, LOCATION], [header.options["countries"], header.options["locations"]]),
+    ]
 
 
 def _read(items: Items, header: Header, report: Report) -> tuple[Scoring, list[Exif]]:

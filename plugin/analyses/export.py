@@ -12,6 +12,7 @@ from fiftyone.core.collections import SampleCollection
 from fiftyone.core.utils import SetAttributes
 
 from ..core.errors import InputError
+from ..core.splits import is_split
 from ..store import removals
 from ..store.items import check_label_field, fields_of_type
 from ..store.views import every_slice
@@ -19,7 +20,6 @@ from .cleaning import without_removed
 from .declaration import Choices, Progress, Prominent, declared, reporting
 
 LIST_NAME = "removed.csv"
-SPLITS = ("train", "val", "valid", "validation", "test")
 FORMATS: dict[str, tuple[type, tuple[type, ...]]] = {
     "fiftyone": (fo.types.FiftyOneDataset, ()),
     "images": (fo.types.MediaDirectory, ()),
@@ -127,7 +127,7 @@ def _check_folder_names(classes: list[str]) -> None:
 def _splits(samples: SampleCollection) -> dict[str, SampleCollection]:
     """Divide samples by their split tags, if each has exactly one."""
     counts = samples.count_sample_tags()
-    parts = {split: samples.match_tags(split) for split in SPLITS if split in counts}
+    parts = {split: samples.match_tags(split) for split in sorted(filter(is_split, filter(None, counts)))}
     tagged = samples.match_tags(list(parts)).count()
     return parts if tagged == sum(counts[split] for split in parts) == samples.count() else {"": samples}
 

@@ -7,16 +7,16 @@ import numpy as np
 import plotly.graph_objects as go
 from fiftyone.core.collections import SampleCollection
 
-from ..core.images import Thumbnails, read_thumbnails
+from ..core.images import ImageReader, read_alone, thumbnails_of
 from ..core.means import Clusters, average, place
 from ..core.progress import Report, silent
+from ..core.rows import Rows
 from ..core.shortcuts import Shortcut, ShortcutCheck
 from ..figures.means import means_figure
 from ..figures.report import mark_blends
 from ..store.groups import Grouping, Groups
 from ..store.items import Items, list_items
-from ..store.tables import Table
-from .run import Run, Scoring, reasons_by_id
+from .run import Run, Scoring, readable
 
 DRAWN_GROUPS = 48
 
@@ -124,9 +124,9 @@ class MeanRun(Run):
     def mean_of(self, samples: SampleCollection) -> tuple[np.ndarray, int]:
         """Average any view as this run did its groups. Return the mean, and how many images went into it."""
         items = list_items(samples, self.header.target.label_field)
-        images = self._read(items, silent)
-        reasons_by_id(items, images.skipped)
-        return average(images.pixels, [np.arange(len(images.kept))]).means[0], len(images.kept)
+        reader, pixels = self._read(items, silent)
+        items, _ = readable(items, reader)
+        return average(pixels, [np.arange(len(items))]).means[0], len(items)
 
     def figure(self) -> go.Figure:
         """Draw the means of the 48 largest groups."""
@@ -151,21 +151,19 @@ class MeanRun(Run):
     def _by_name(self, values: Any) -> dict[str, Any]:
         return dict(zip(self.grouping.names, values, strict=True))
 
-    def _read(self, items: Items, report: Report) -> Thumbnails:
+    def _read(self, items: Items, report: Report) -> tuple[ImageReader, Rows]:
         height, width, channels = self.overall_mean.shape
-        return read_thumbnails(
-            items.sources, (height, width), channels=channels, scale=self.scale, report=report
-        )
+        reader = ImageReader(items.sources, self.scale)
+        return reader, read_alone(thumbnails_of(reader, (height, width), channels), report)
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         items, groups, skipped = only_grouped(items, self.grouping.assign(samples, items))
         if not len(items):
             return Scoring([], skipped)
-        images = self._read(items, report)
-        skipped |= reasons_by_id(items, images.skipped)
+        reader, pixels = self._read(items, report)
         # The stored counts decide which group is an item's smallest, so that old items keep their scores.
-        own = groups.smallest_of_each(len(items), self.body.arrays["counts"])[images.kept]
-        distances, nearest, _ = place(images.pixels, own, self.body.arrays["means"], self._centres, report)
-        values = distances, cluster_names(self.grouping.names, self._centres)[nearest]
-        table = Table.of(items.take(images.kept), dict(zip(self.field_names, values, strict=True)))
-        return Scoring([table], skipped, images.scale)
+        own = groups.smallest_of_each(len(items), self.body.arrays["counts"])[reader.kept]
+        items, unreadable = readable(items, reader)
+        distances, nearest, _ = place(pixels, own, self.body.arrays["means"], self._centres, report)
+        columns = distances, cluster_names(self.grouping.names, self._centres)[nearest]
+        return self._scoring(items, columns, skipped | unreadable, reader.scale)

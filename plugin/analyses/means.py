@@ -10,7 +10,7 @@ import pydantic
 from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError
-from ..core.images import ImageReader, Source, read_thumbnails
+from ..core.images import ImageReader, Reads, Source, thumbnails_of
 from ..core.means import average, fit_clusters, place, positions_by_label
 from ..core.progress import Report
 from ..core.rows import Rows
@@ -21,11 +21,10 @@ from ..store.groups import BINS, MOST_GROUPS, Groups, groupable_fields, read_gro
 from ..store.items import Items, fields_of_type, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
-from ..store.tables import Table
-from .declaration import Choices, Progress, Prominent, declared, reporting
+from .declaration import Choices, Progress, Prominent, declared, reads_images, reporting
 from .mean_run import MeanRun, cluster_names, only_grouped
 from .options import Key, PatchesField, Seed, Size, height_and_width, sides_between
-from .run import new_header, reasons_by_id
+from .run import new_header, readable
 
 SIDES = (96, 64, 48, 32)
 USUAL_PIXELS = 1 << 28  # Of all the thumbnails, which wait in a temporary file.
@@ -37,6 +36,7 @@ NAMED_SHORTCUTS = 3
 
 
 @declared
+@reads_images
 def compute_mean_images(
     samples: SampleCollection,
     group_by: Annotated[str | list[str] | None, Choices(groupable_fields, open=True), Prominent()] = None,
@@ -48,7 +48,7 @@ def compute_mean_images(
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> MeanRun:
+) -> Reads[MeanRun]:
     """Average the images of each class or group, and score how far each is from its mean.
 
     Args:
@@ -88,24 +88,22 @@ def compute_mean_images(
     with reporting(progress) as report:
         report("Reading images", 0.0)
         shape = height_and_width(size) if size else _usual_size(items.sources, len(groups))
-        images = read_thumbnails(items.sources, shape, report=report)
-        skipped |= reasons_by_id(items, images.skipped)
-        items, groups = items.take(images.kept), groups.take(images.kept)
+        reader = ImageReader(items.sources)
+        pixels = yield from thumbnails_of(reader, shape)
+        items, unreadable = readable(items, reader)
+        groups = groups.take(reader.kept)
         groups = groups.keep(np.flatnonzero(groups.counts))
-        arrays, distances, names = _summarise(images.pixels, groups, n_clusters, seed, report)
+        arrays, distances, names = _summarise(pixels, groups, n_clusters, seed, report)
         members = dict(zip(groups.names, groups.members, strict=True))
-        check = check_shortcuts(
-            images.pixels, members, [source.path for source in items.sources], seed, report
-        )
+        check = check_shortcuts(pixels, members, [source.path for source in items.sources], seed, report)
         details = {
             "grouping": groups.grouping.to_json(),
             "shortcut_check": check,
             "ends": [_ends(items, positions, distances) for positions in groups.members],
-            "scale": images.scale and images.scale.to_json(),
         }
-        body = Body(details, arrays, skipped, notes=[*images.notes, *_shortcut_notes(check)])
-        table = Table.of(items, {fields[0].name: distances, fields[1].name: names})
-        return MeanRun.save(samples, header, body, {items.target: fields}, [table], report)
+        notes = [*reader.notes, *_shortcut_notes(check)]
+        body = Body(details, arrays, skipped | unreadable, notes, scale=reader.scale)
+        return MeanRun.save_columns(samples, header, body, items, fields, [distances, names], report)
 
 
 def _paths(samples: SampleCollection, items: Items, group_by: str | list[str] | None) -> list[str]:

@@ -7,17 +7,17 @@ from fiftyone.core.collections import SampleCollection
 from pydantic import Field
 
 from ..core.errors import InputError
-from ..core.patches import PatchReader, fit_patch_components, hold_patches, mean_energies
+from ..core.images import Reads, read_alone
+from ..core.patches import PatchReader, fit_patch_components
 from ..core.progress import Report
 from ..figures.pictures import split_poles
 from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
-from ..store.tables import Table
 from .components import ComponentRun, component_fields, default_key
-from .declaration import Progress, Prominent, declared, reporting
+from .declaration import Progress, Prominent, declared, reads_images, reporting
 from .options import ComponentCount, ComponentMethod, Key, PatchesField, Seed
-from .run import Scoring, new_header, reasons_by_id
+from .run import Scoring, new_header, readable, reasons_by_id
 
 SHOWN_SIDE = 48
 
@@ -32,16 +32,15 @@ class PatchRun(ComponentRun):
         return poles.repeat(zoom, axis=2).repeat(zoom, axis=3)
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
-        side, _, channels = self.body.details["feature_shape"]
-        per_image, seed = self.options["patches_per_image"], self.options["seed"]
+        side, per_image, seed = (self.options[name] for name in ("patch_size", "patches_per_image", "seed"))
         reader = PatchReader(items.sources, side, per_image, seed, self.scale)
-        energies = mean_energies(self.basis, channels, reader.read(report))
-        skipped = reasons_by_id(items, reader.skipped)
-        columns = dict(zip(self.field_names, energies.T, strict=True))
-        return Scoring([Table.of(items.take(reader.kept), columns)], skipped, reader.images.scale)
+        energies = read_alone(reader.energies(self.basis), report)
+        items, skipped = readable(items, reader)
+        return self._scoring(items, energies.T, skipped, reader.scale)
 
 
 @declared
+@reads_images
 def compute_patch_components(
     samples: SampleCollection,
     method: ComponentMethod = "pca",
@@ -54,7 +53,7 @@ def compute_patch_components(
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> PatchRun:
+) -> Reads[PatchRun]:
     """Find the small patterns that the images are made of, and how much of each an image has.
 
     Args:
@@ -85,30 +84,14 @@ def compute_patch_components(
     check_can_save(samples, header, {items.target: fields})
 
     with reporting(progress) as report:
-        reader = PatchReader(items.sources, patch_size, patches_per_image, seed, shuffled=fit_images)
-        holding = hold_patches(reader.read(report), fit_images)
-        if holding is None:
-            raise _nothing_usable(items, reader)
-        held, images = holding
-        basis = fit_patch_components(held, n_components, method, seed, report)
-        energies = mean_energies(basis, held.shape[3], images)
-        skipped, scale = reasons_by_id(items, reader.skipped), reader.images.scale
-        items = items.take(reader.kept)
-        body = Body(
-            details={
-                "feature_shape": held.shape[1:],
-                "n_patches": len(held),
-                "scale": scale and scale.to_json(),
-            },
-            arrays=basis.to_arrays(),
-            skipped=skipped,
-            notes=[*reader.images.notes, *basis.notes],
-        )
-        return PatchRun.save_scores(samples, header, body, items, fields, energies.T, report)
-
-
-def _nothing_usable(items: Items, reader: PatchReader) -> InputError:
-    position, reason = next(iter(reader.skipped.items()))
-    return InputError(
-        f"None of the {len(items):,} images could be used. {items.sources[position].path}: {reason}"
-    )
+        reader = PatchReader(items.sources, patch_size, patches_per_image, seed)
+        holding = reader.hold(fit_images)
+        # A sample is read at once, so that the larger pass over the rest is the one to be shared.
+        held = read_alone(holding, report) if fit_images < len(items) else (yield from holding)
+        reasons_by_id(items, reader.skipped)  # Refuses to go on without any.
+        basis = fit_patch_components(held.patches, n_components, method, seed, report)
+        energies = yield from reader.energies(basis, held)
+        items, skipped = readable(items, reader)
+        details = {"feature_shape": held.patches.shape[1:], "n_patches": len(held.patches)}
+        body = Body(details, basis.to_arrays(), skipped, [*reader.notes, *basis.notes], scale=reader.scale)
+        return PatchRun.save_columns(samples, header, body, items, fields, energies.T, report)

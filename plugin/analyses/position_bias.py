@@ -18,6 +18,7 @@ from ..core.models.positions import cells_of, rank_correlation, recall_map, scor
 from ..figures.density import shrink
 from ..figures.model import maps_figure
 from ..store.fields import Field
+from ..store.ids import pack_ids, spell_ids
 from ..store.items import CROPPABLE, Items, fields_of_type, list_items
 from ..store.outcomes import evaluation_keys, find_evaluation, read_errors, read_first
 from ..store.records import Body
@@ -70,7 +71,7 @@ class PositionBiasRun(Run):
         """List the samples or frames that have an object of the class centred in a region."""
         centres = self.body.arrays["centres"]
         inside = ((centres >= region[:2]) & (centres <= region[2:])).all(axis=1)
-        return list(dict.fromkeys(id_.tobytes().hex() for id_ in self.body.arrays["image_ids"][inside]))
+        return list(dict.fromkeys(spell_ids(self.body.arrays["image_ids"][inside])))
 
     def figure(self) -> go.Figure:
         """Draw the class's density beside the detector's maps (Figure 7)."""
@@ -156,10 +157,9 @@ def compute_position_bias(
                     f"'{eval_key}' evaluated none of these objects. Choose another view or class."
                 )
             maps["recall"] = recall_map(centres[judged], 1 - errors[judged], grid)
-        image_ids = np.frombuffer(b"".join(id_.binary for id_ in items.owner_ids), np.uint8).reshape(-1, 12)
         density = atlas.coverage(atlas.names.index(class_name))
         body = Body(
-            arrays=maps | {"density": density, "centres": centres, "image_ids": image_ids},
+            arrays=maps | {"density": density, "centres": centres, "image_ids": pack_ids(items.owner_ids)},
             notes=[NEVER_SEEN] if "score" in maps and not maps["score"].any() else [],
         )
         columns = {

@@ -54,7 +54,7 @@ def make_previews(samples: SampleCollection, *, progress: Progress = None) -> Pr
     check_can_save(samples, header, {items.target: [FIELD]})
     with reporting(progress) as report:
         tables, skipped, scale, _ = _write_previews(samples, items, None, report)
-        body = Body(details={"scale": scale and scale.to_json()}, skipped=skipped)
+        body = Body(skipped=skipped, scale=scale)
         run = PreviewRun.save(samples, header, body, {items.target: [FIELD]}, tables, report)
     show_media_field(samples, FIELD.name)
     return run

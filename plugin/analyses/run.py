@@ -1,9 +1,8 @@
 """What every analysis returns: a saved result that can draw itself and score new samples."""
 
 import re
-import warnings
 from collections import Counter
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -14,15 +13,16 @@ import plotly.graph_objects as go
 from bson import ObjectId, json_util
 from fiftyone.core.collections import SampleCollection
 
-from ..core.errors import InputError, ResultWarning
-from ..core.images import IntensityScale
+from ..core.errors import InputError
+from ..core.images import ImageReader, IntensityScale
 from ..core.progress import Report
+from ..core.threads import within_cpu_limit
 from ..store import fields, records, runs, unscored
-from ..store.fields import Schema
+from ..store.fields import Field, Schema
 from ..store.items import Items, list_items
 from ..store.locking import fresh_copy
 from ..store.records import Body, Header
-from ..store.tables import Table
+from ..store.tables import Column, Table
 from ..store.targets import Target
 from ..store.views import image_slices
 from .declaration import Progress, reporting
@@ -41,9 +41,19 @@ def reasons_by_id(items: Items, skipped: Mapping[int, str]) -> dict[str, str]:
     if len(skipped) == len(items):
         position, reason = next(iter(skipped.items()))
         raise InputError(
-            f"None of the {len(items):,} images could be read. {items.sources[position].path}: {reason}"
+            f"None of the {len(items):,} images could be used. {items.sources[position].path}: {reason}"
         )
     return {str(items.ids[position]): reason for position, reason in skipped.items()}
+
+
+def readable(items: Items, reader: ImageReader) -> tuple[Items, dict[str, str]]:
+    """Keep the items that a reader could use, and give `reasons_by_id` for the others."""
+    return items.without(reader.skipped), reasons_by_id(items, reader.skipped)
+
+
+def prefixed(header: Header, fields: Iterable[Field]) -> list[Field]:
+    """Start the names of some fields with a run's prefix."""
+    return [field._replace(name=f"{header.prefix}_{field.name}") for field in fields]
 
 
 class Scoring(NamedTuple):
@@ -57,9 +67,10 @@ class Scoring(NamedTuple):
 
     def added_to(self, body: Body, is_copy: bool, tried: Container[str]) -> Body:
         """Bring a run's body up to date. What it said of the ids in `tried` no longer holds."""
-        details = body.details | ({"scale": self.scale.to_json()} if self.scale else {})
         untried = {id_: reason for id_, reason in body.skipped.items() if id_ not in tried}
-        return self.revise(replace(body, details=details, skipped=untried | self.skipped), is_copy)
+        return self.revise(
+            replace(body, scale=self.scale or body.scale, skipped=untried | self.skipped), is_copy
+        )
 
 
 class Run:
@@ -80,14 +91,26 @@ class Run:
         tables: Sequence[Table],
         report: Report,
     ) -> Self:
-        """Store a new run with its scores, and warn of its notes."""
+        """Store a new run with its scores."""
         report("Saving", 0.0)
         body = replace(body, view=json_util.dumps(samples.view()._serialize(include_uuids=False)))
         runs.save(samples, header, body, schema, tables)
-        run = cls(samples._root_dataset, records.read_header(samples._root_dataset, header.key), body)
-        for note in run.notes:
-            warnings.warn(note, ResultWarning, stacklevel=4)
-        return run
+        return cls(samples._root_dataset, records.read_header(samples._root_dataset, header.key), body)
+
+    @classmethod
+    def save_columns(
+        cls,
+        samples: SampleCollection,
+        header: Header,
+        body: Body,
+        items: Items,
+        fields: Sequence[Field],
+        columns: Iterable[Column],
+        report: Report,
+    ) -> Self:
+        """Store a new run that has fields on its items only, with a column of values for each."""
+        table = Table.of(items, dict(zip((field.name for field in fields), columns, strict=True)))
+        return cls.save(samples, header, body, {items.target: fields}, [table], report)
 
     @property
     def key(self) -> str:
@@ -137,8 +160,7 @@ class Run:
     @property
     def scale(self) -> IntensityScale | None:
         """The intensity scale that deep images were read on."""
-        stored = self.body.details.get("scale")
-        return IntensityScale.from_json(stored) if stored else None
+        return self.body.scale
 
     @property
     def can_apply(self) -> bool:
@@ -191,7 +213,7 @@ class Run:
             raise InputError(
                 f"'{dataset.name}' has another run called '{self.key}'. Apply that one, or delete it first."
             )
-        with reporting(progress) as report:
+        with reporting(progress) as report, within_cpu_limit():
             scoring = self._score(samples, items, report)
             if is_copy:
                 body = scoring.added_to(self.body, is_copy=True, tried=self.skipped)
@@ -210,6 +232,12 @@ class Run:
         raise InputError(
             f"A run of {self.header.analysis} cannot score new samples. Compute it again instead."
         )
+
+    def _scoring(
+        self, items: Items, columns: Iterable[Column], skipped: dict[str, str], scale: IntensityScale | None
+    ) -> Scoring:
+        """Give the answer of `_score` from a column of values for each field."""
+        return Scoring([Table.of(items, dict(zip(self.field_names, columns, strict=True)))], skipped, scale)
 
     def _schema_on(self, target: Target) -> Schema:
         """Give this run's fields, moved to where another collection keeps its items."""

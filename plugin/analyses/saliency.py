@@ -14,7 +14,7 @@ from fiftyone.core.collections import SampleCollection
 from fiftyone.core.utils import iter_batches, serialize_numpy_array
 
 from ..core.density.layers import paint
-from ..core.errors import InputError
+from ..core.errors import InputError, missing_extra
 from ..core.images import ImageReader
 from ..core.images.boxes import clip_box
 from ..core.models.agreement import Agreement, agreement
@@ -159,7 +159,7 @@ def compute_saliency(
 
 def _check_method(model: Any, method: str) -> None:
     if not find_spec("captum"):
-        raise InputError("Saliency needs Captum. Install it with: pip install 'eigenlens[saliency]'")
+        raise InputError(missing_extra("Saliency", "saliency"))
     if isinstance(model, fo.Model) and method not in ("auto", "occlusion"):
         raise InputError(
             f"method='{method}' needs gradients, which a FiftyOne model does not give. "

@@ -24,7 +24,6 @@ from ..store.fields import Field
 from ..store.items import CROPPABLE, check_label_field, fields_of_type, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
-from ..store.tables import Table
 from . import models
 from .declaration import Choices, Progress, Prominent, declared, reporting
 from .options import Key, PatchesField
@@ -184,10 +183,7 @@ def compute_sensitivity(
             skipped=skipped,
             notes=[*reader.notes, *_doubts(tally, known)],
         )
-        table = Table.of(
-            items.take(scored), dict(zip((field.name for field in fields), columns, strict=True))
-        )
-        return SensitivityRun.save(samples, header, body, {items.target: fields}, [table], report)
+        return SensitivityRun.save_columns(samples, header, body, items.take(scored), fields, columns, report)
 
 
 def _classify(

@@ -5,7 +5,7 @@ import numpy as np
 import plotly.graph_objects as go
 from fiftyone.core.collections import SampleCollection
 
-from ..core.images import ImageReader, IntensityScale
+from ..core.images import ImageReader, Reads, Request, read_alone
 from ..core.progress import Report
 from ..core.signals import SIGNALS, WORKING_SIDE, measure_picture
 from ..figures.signals import signals_figure
@@ -14,10 +14,9 @@ from ..store.fields import Field
 from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
-from ..store.tables import Table
-from .declaration import Progress, declared, reporting
+from .declaration import Progress, declared, reads_images, reporting
 from .options import Key, PatchesField
-from .run import Run, Scoring, new_header, reasons_by_id
+from .run import Run, Scoring, new_header, prefixed, readable
 
 FILE_FACTS = [
     Field("resolution", "The height times the width, in megapixels"),
@@ -27,6 +26,7 @@ FILE_FACTS = [
     Field("bit_depth", "The bits that the file stores for each channel", fo.IntField),
     Field("format", "The file's format, judged by its content", fo.StringField),
 ]
+ROWS_A_BATCH = 4096
 FIELDS = [*(Field(name, signal.description) for name, signal in SIGNALS.items()), *FILE_FACTS]
 
 
@@ -41,17 +41,21 @@ class SignalRun(Run):
         )
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
-        return _measure(items, self.field_names, self.scale, report)
+        reader = ImageReader(items.sources, self.scale)
+        columns = read_alone(_measure(reader), report)
+        items, skipped = readable(items, reader)
+        return self._scoring(items, columns, skipped, reader.scale)
 
 
 @declared
+@reads_images
 def compute_signals(
     samples: SampleCollection,
     *,
     patches_field: PatchesField = None,
     key: Key = None,
     progress: Progress = None,
-) -> SignalRun:
+) -> Reads[SignalRun]:
     """Measure each image's brightness, contrast, sharpness, noise, colour, empty areas, size and format.
 
     Args:
@@ -65,20 +69,24 @@ def compute_signals(
     """
     items = list_items(samples, patches_field)
     header = new_header(compute_signals, items.target, key, "signal")
-    fields = [field._replace(name=f"{header.prefix}_{field.name}") for field in FIELDS]
+    fields = prefixed(header, FIELDS)
     check_can_save(samples, header, {items.target: fields})
     with reporting(progress) as report:
-        tables, skipped, scale, _ = _measure(items, [field.name for field in fields], None, report)
-        body = Body(details={"scale": scale and scale.to_json()}, skipped=skipped)
-        return SignalRun.save(samples, header, body, {items.target: fields}, tables, report)
+        reader = ImageReader(items.sources)
+        columns = yield from _measure(reader)
+        items, skipped = readable(items, reader)
+        body = Body(skipped=skipped, notes=reader.notes, scale=reader.scale)
+        return SignalRun.save_columns(samples, header, body, items, fields, columns, report)
 
 
-def _measure(items: Items, names: list[str], scale: IntensityScale | None, report: Report) -> Scoring:
+def _measure(reader: ImageReader) -> Reads[list[np.ndarray]]:
+    """Give a column for each of `FIELDS`."""
     types = {fo.FloatField: float, fo.IntField: np.int64, fo.StringField: object}
-    row_type = np.dtype([(name, types[field.type]) for name, field in zip(names, FIELDS, strict=True)])
-    reader = ImageReader(items.sources, scale)
-    rows = np.fromiter(reader.map(measure_picture, min_size=(2 * WORKING_SIDE,) * 2, report=report), row_type)
-    skipped = reasons_by_id(items, reader.skipped)
-    return Scoring(
-        [Table.of(items.take(reader.kept), {name: rows[name] for name in names})], skipped, reader.scale
-    )
+    row_type = np.dtype([(field.name, types[field.type]) for field in FIELDS])
+    batches = [np.empty(0, row_type)]
+
+    def keep(rows: list[tuple]) -> None:
+        batches.append(np.array(rows, row_type))
+
+    yield Request(reader, measure_picture, keep, ROWS_A_BATCH, (2 * WORKING_SIDE,) * 2)
+    return [np.concatenate([batch[field.name] for batch in batches]) for field in FIELDS]

@@ -1,24 +1,26 @@
 """Everything that suits a dataset, with the defaults: what `eigenlens open` and the demo compute."""
 
+import inspect
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any, NamedTuple
 
-import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
-from ..core.errors import DownloadError, InputError, ResultWarning
+from ..core.errors import DownloadError, InputError
+from ..core.images import Reads, read_together
 from ..core.progress import Report
-from ..store.items import check_images, fields_of_type
+from ..core.splits import is_split
+from ..store.items import check_images, fields_of_type, listed_once
 from ..store.shapes import SHAPED
 from ..store.views import image_slices
 from .autoencoder import compute_autoencoder_components
 from .components import affordable_components
+from .declaration import Progress, declared, reporting
 from .density import compute_density_maps
 from .edge_cases import find_edge_cases
 from .eigenimages import compute_eigenimages
-from .export import SPLITS
 from .means import compute_mean_images
 from .patches import compute_patch_components
 from .previews import FIELD as PREVIEW_FIELD
@@ -27,69 +29,90 @@ from .run import Run
 from .saved import list_runs, load_run
 from .signals import compute_signals
 
+Step = Callable[[SampleCollection, Report], Reads[Run]]
 
-def survey(dataset: fo.Dataset, report: Report) -> Iterator[str]:
-    """Compute each default run that the dataset lacks, and score new samples with those that it has.
 
-    Yields:
-        What was done, and what to know about it, as sentences. An analysis that refuses stops no other.
+class Survey(NamedTuple):
+    """What was done about each run, and what to know about it, as sentences."""
+
+    messages: list[str]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.messages)
+
+
+@declared
+def survey(dataset: SampleCollection, *, progress: Progress = None) -> Survey:
+    """Compute each usual run that the dataset lacks, from one decoding, and score new samples with the rest.
+
+    Args:
+        dataset: The dataset. All of it is analysed, also when a view is given.
+        progress: Whether to show a progress bar, or a function to report to.
+
+    Returns:
+        What was done. An analysis that refuses says why there, and stops no other.
     """
-    images = image_slices(dataset)
-    try:
-        check_images(images)
-    except InputError as refusal:
-        yield str(refusal)
-        return
-    said = set()
-    for key, compute in _steps(images):
-        with warnings.catch_warnings(action="ignore", category=ResultWarning):
-            try:
-                if key in list_runs(dataset):
-                    messages = [_catch_up(load_run(dataset, key), report)]
-                else:
-                    run = compute(images, progress=report)
-                    messages = [str(run), *run.notes]
-            except InputError as refusal:
-                messages = [f"No run '{key}': {refusal}"]
-        yield from (message for message in messages if message not in said)
-        said.update(messages)
+    images = image_slices(dataset._root_dataset).view()
+    check_images(images)
+    with reporting(progress) as report:
+        report("Listing samples", 0.0)
+        steps, stored = dict(_steps(images)), list_runs(images)
+        messages = [_catch_up(images, key, report) for key in steps if key in stored]
+        if works := {key: step(images, report) for key, step in steps.items() if key not in stored}:
+            with listed_once(images):
+                for key, run in read_together(works, report):
+                    messages += [str(run), *run.notes] if isinstance(run, Run) else [f"No run '{key}': {run}"]
+    return Survey(list(dict.fromkeys(messages)))
 
 
-def _steps(images: SampleCollection) -> Iterator[tuple[str, Callable[..., Run]]]:
+def _steps(images: SampleCollection) -> Iterator[tuple[str, Step]]:
+    """Name each run that suits the images, with what computes it. The slowest to finish is last."""
     n_components = affordable_components(len(images))
     has_own_previews = images.app_config.grid_media_field not in ("filepath", PREVIEW_FIELD.name)
     if not has_own_previews and needs_previews(images.values("filepath")):
-        yield "previews", make_previews
-    yield "pixel_pc", partial(compute_eigenimages, n_components=n_components)
-    yield "edge", _find_edge_cases_even_offline
-    yield "ae_pc", partial(compute_autoencoder_components, n_components=n_components)
-    yield "signal", compute_signals
-    yield "mean", compute_mean_images
-    yield "patch_pc", compute_patch_components
-    splits = "tags" if set(SPLITS) & set(images.distinct("tags")) else None
+        yield "previews", partial(_start, make_previews)
+    splits = "tags" if any(map(is_split, images.distinct("tags"))) else None
     for position, field in enumerate(fields_of_type(images, SHAPED)):
         key = re.sub(r"\W", "_", f"density_{field}") if position else "density"
-        yield key, partial(compute_density_maps, label_field=field, group_by=splits, key=key)
+        yield key, partial(_start, compute_density_maps, label_field=field, group_by=splits, key=key)
+    yield "pixel_pc", partial(_start, compute_eigenimages, n_components=n_components)
+    yield "edge", _find_edge_cases_even_offline
+    yield "signal", partial(_start, compute_signals)
+    yield "mean", partial(_start, compute_mean_images)
+    yield "patch_pc", partial(_start, compute_patch_components)
+    yield "ae_pc", partial(_start, compute_autoencoder_components, n_components=n_components)
 
 
-def _find_edge_cases_even_offline(images: SampleCollection, progress: Report) -> Run:
+def _start(
+    analysis: Callable[..., Run], images: SampleCollection, report: Report, **options: Any
+) -> Reads[Run]:
+    """Call an analysis, but leave the reading of its images to the caller if it allows that."""
+    result = inspect.unwrap(analysis)(images, progress=report, **options)
+    return result if isinstance(result, Run) else (yield from result)
+
+
+def _find_edge_cases_even_offline(images: SampleCollection, report: Report) -> Reads[Run]:
     try:
-        return find_edge_cases(images, progress=progress)
+        return (yield from _start(find_edge_cases, images, report))
     except DownloadError:
-        run = find_edge_cases(images, features="autoencoder", progress=progress)
+        run = yield from _start(find_edge_cases, images, report, features="autoencoder")
         run.body.notes.append(
             "The pretrained network could not be downloaded, so an autoencoder stood in for it."
         )
         return run
 
 
-def _catch_up(run: Run, report: Report) -> str:
-    # A run on a subset was the user's choice, so only samples added since then count as new.
-    added = image_slices(run.dataset).match({"created_at": {"$gt": run.created_at}})
-    reused = f"Reused the run '{run.key}'"
-    if added and not run.can_apply:
-        return f"{reused}. It lacks the newer samples; compute it again to add them."
-    if added and (count := len(new := run.unscored(added))):
-        run.apply(new, report)
-        return f"{reused}, and scored {count:,} new samples with it."
+def _catch_up(images: SampleCollection, key: str, report: Report) -> str:
+    reused = f"Reused the run '{key}'"
+    try:
+        run = load_run(images, key)
+        # A run on a subset was the user's choice, so only samples added since then count as new.
+        added = images.match({"created_at": {"$gt": run.created_at}})
+        if added and not run.can_apply:
+            return f"{reused}. It lacks the newer samples; compute it again to add them."
+        if added and (count := len(new := run.unscored(added))):
+            run.apply(new, report)
+            return f"{reused}, and scored {count:,} new samples with it."
+    except InputError as refusal:
+        return f"No run '{key}': {refusal}"
     return f"{reused}."

@@ -20,7 +20,8 @@ from fiftyone.utils.coco import load_coco_detection_annotations
 from fiftyone.utils.voc import load_voc_detection_annotations
 from fiftyone.utils.yolo import load_yolo_annotations
 
-from .listing import SPLIT, Listing
+from ..core.splits import is_split
+from .listing import Listing
 
 Readers = dict[Path, Callable[[], fo.Detections]]
 """For each annotated image, the call that reads its objects."""
@@ -36,7 +37,7 @@ def find_annotations(listing: Listing) -> Readers:
 
 def listed_splits(listing: Listing) -> dict[Path, str]:
     """Read split lists such as Darknet's train.txt and VOC's ImageSets/Main/val.txt."""
-    lists = [path for path in _with_suffix(listing, ".txt") if SPLIT.fullmatch(path.stem)]
+    lists = [path for path in _with_suffix(listing, ".txt") if is_split(path.stem)]
     images = _ImageFinder(listing, listing.images if lists else [])
     splits: dict[Path, str] = {}
     for path in lists:
@@ -61,7 +62,7 @@ class _ImageFinder:
         """Return the one best match, and None rather than a guess."""
         named = PureWindowsPath(name)  # Reads both kinds of separator.
         places = {*self.listing.folders(named_in), *re.split(r"[-_.]", named_in.stem)}
-        splits = {_split_kind(place) for place in places if SPLIT.fullmatch(place)}
+        splits = {_split_kind(place) for place in places if is_split(place)}
 
         def closeness(image: Path) -> tuple[int, ...]:
             return (

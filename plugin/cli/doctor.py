@@ -96,7 +96,7 @@ def _plugin() -> str:
 
 
 def _device() -> str:
-    from ..core.autoencoder.devices import choose_device
+    from ..core.devices import choose_device
     from ..core.threads import core_count
 
     return f"{core_count()} CPU cores; the autoencoder trains on {choose_device()}"

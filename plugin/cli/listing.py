@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.images import IMAGE_SUFFIXES
+from ..core.splits import is_split
 
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"}
 ANNOTATION_SUFFIXES = {".json", ".names", ".txt", ".xml", ".yaml", ".yml"}
@@ -14,7 +15,6 @@ ANNOTATION_SUFFIXES = {".json", ".names", ".txt", ".xml", ".yaml", ".yml"}
 CLUTTER = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "#recycle", "DICOMDIR"}
 
 IMAGE_FOLDER = re.compile(r"data|images?|imgs?|jpegimages", re.IGNORECASE)
-SPLIT = re.compile(r"(train|training|val|valid|validation|test|testing)[-_]?\d*", re.IGNORECASE)
 
 MASK_SUFFIXES = {".bmp", ".gif", ".png", ".tif", ".tiff"}
 MASK_FOLDER = re.compile(r"masks?|labels?|annotations?|\w+annot|segmentation(class|object)", re.IGNORECASE)
@@ -37,12 +37,12 @@ class Listing:
 
     def split(self, path: Path) -> str | None:
         """Name the split folder that a file is in, such as "train" or "val2017"."""
-        return next(filter(SPLIT.fullmatch, self.folders(path)), None)
+        return next(filter(is_split, self.folders(path)), None)
 
     def class_name(self, path: Path) -> str | None:
         """Name the nearest folder that is neither a split nor a mere container of images."""
         for name in reversed(self.folders(path)):
-            if not IMAGE_FOLDER.fullmatch(name) and not SPLIT.fullmatch(name):
+            if not IMAGE_FOLDER.fullmatch(name) and not is_split(name):
                 return name
         return None
 

@@ -83,7 +83,8 @@ app.command(compute)
 for name, entry in ANALYSES.items():
     compute.command(f"{__package__}.derived:{name}", name=entry.command, help=entry.summary)
 
-compute.command(f"{__package__}.derived:map_components", name="map", help=TOOLS["map_components"].summary)
+for command, name in {"survey": "survey", "map": "map_components"}.items():
+    compute.command(f"{__package__}.derived:{name}", name=command, help=TOOLS[name].summary)
 
 for command, name in {"export": "export_cleaned", "report": "report"}.items():
     app.command(f"{__package__}.derived:{name}", name=command, help=TOOLS[name].summary, sort_key=4)
@@ -157,9 +158,10 @@ def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | 
         dataset, messages = load(report)
     for message in messages:
         print(message, flush=True)
-    with reporting(None) as report:
-        for message in survey(dataset, report):
-            _say(message, sys.stdout)
+    try:
+        print(survey(dataset), flush=True)
+    except InputError as refusal:  # The App can still show what cannot be analysed.
+        print(refusal, flush=True)
     show(dataset, choose_port(port), browser=browser)
 
 

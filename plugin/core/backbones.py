@@ -8,6 +8,7 @@ import numpy as np
 import timm
 import torch
 
+from .devices import to_tensor
 from .errors import DownloadError, InputError
 from .progress import Report, silent
 
@@ -60,6 +61,6 @@ def input_size(model: Any) -> tuple[int, int]:
 
 def normalised(model: Any, images: np.ndarray, device: torch.device) -> torch.Tensor:
     """Turn uint8 images of shape (n, height, width, 1 or 3) into a timm model's input."""
-    mean, spread = (torch.tensor(model.pretrained_cfg[name], device=device) for name in ("mean", "std"))
-    pixels = torch.from_numpy(np.array(images)).to(device)
-    return ((pixels / 255 - mean) / spread).permute(0, 3, 1, 2)
+    config = model.pretrained_cfg
+    mean, spread = (torch.tensor(config[name], device=device)[:, None, None] for name in ("mean", "std"))
+    return (to_tensor(images, device) - mean) / spread

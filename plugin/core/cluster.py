@@ -1,17 +1,16 @@
 """Sending per-batch work to a Dask cluster, when the caller has named one."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from .errors import InputError
+from .errors import InputError, missing_extra
+from .threads import Pipeline, on_threads
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-TASKS_A_THREAD = 2
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -36,23 +35,25 @@ def has_cluster() -> bool:
     return _client.get() is not None
 
 
+def on_workers(
+    function: Callable[[Task], Result], threads: int
+) -> AbstractContextManager[Pipeline[Task, Result]]:
+    """Lend a pipeline that calls `function` on the cluster if there is one, and else on so many threads."""
+    return nullcontext(_on_client(function)) if has_cluster() else on_threads(function, threads)
+
+
 def map_batches(function: Callable[[Task], Result], batches: Iterable[Task]) -> Iterator[Result]:
     """Yield `function(batch)` in order: from the cluster if there is one, and else from this thread."""
-    if (client := _client.get()) is None:
-        yield from map(function, batches)
-        return
-    ahead = TASKS_A_THREAD * sum(client.nthreads().values())
-    if not ahead:
+    return _on_client(function).map(batches) if has_cluster() else map(function, batches)
+
+
+def _on_client(function: Callable[[Task], Result]) -> Pipeline[Task, Result]:
+    client = _client.get()
+    if not (threads := sum(client.nthreads().values())):
         raise InputError("The Dask cluster has no workers. Start some, or wait until they have joined.")
     # A task and not scattered data, so that the scheduler can make it again when a worker dies with it.
     shared = client.submit(_unwrap, _Opaque(function), pure=False)
-    pending: deque[Any] = deque()
-    for batch in batches:
-        pending.append(client.submit(_call, shared, _Opaque(batch), pure=False))
-        if len(pending) > ahead:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
+    return Pipeline(lambda batch: client.submit(_call, shared, _Opaque(batch), pure=False), threads)
 
 
 class _Opaque:
@@ -74,9 +75,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError(
-            'A cluster needs an extra: run `pip install ".[dask]"` in the Eigenlens checkout.'
-        ) from None
+        raise InputError(missing_extra("A cluster", "dask")) from None
     try:
         return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -15,3 +15,8 @@ class DownloadError(InputError):
 
 class ResultWarning(UserWarning):
     """A result stands, but there is something to know before trusting it."""
+
+
+def missing_extra(purpose: str, extra: str) -> str:
+    """Say how to install what an optional feature needs."""
+    return f'{purpose} needs an extra: run `pip install ".[{extra}]"` in the Eigenlens checkout.'

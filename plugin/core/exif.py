@@ -4,14 +4,14 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from .images.files import missing_extra, read_head
+from .images.files import read_head
 from .images.formats import explain, format_of
+from .images.pillow import pillow_class
 from .progress import Report
 from .threads import map_in_threads
 
@@ -20,7 +20,14 @@ Hemisphere = Literal["north", "south"]
 FILES_A_TASK = 64
 TIMES_OF_DAY = ("night", "morning", "afternoon", "evening")
 SEASONS = ("winter", "spring", "summer", "autumn")
-PILLOW_PLUGINS = {".jpg": "Jpeg", ".png": "Png", ".tif": "Tiff", ".webp": "WebP", ".avif": "Avif"}
+PILLOW_PLUGINS = {
+    ".jpg": "Jpeg",
+    ".png": "Png",
+    ".tif": "Tiff",
+    ".webp": "WebP",
+    ".avif": "Avif",
+    ".heic": "Heif",
+}
 
 
 class Exif(NamedTuple):
@@ -64,10 +71,10 @@ def read_exifs(paths: Sequence[str], report: Report) -> list[Exif | str]:
 
 def read_exif(path: str) -> Exif:
     """Read one file. A format that has no EXIF data gives an empty answer."""
-    opener = _opener(format_of(read_head(path)).suffixes.partition(" ")[0])
-    if opener is None:
+    plugin = PILLOW_PLUGINS.get(format_of(read_head(path)).suffixes.partition(" ")[0])
+    if plugin is None:
         return Exif()
-    with opener(path) as image:
+    with pillow_class(plugin)(path) as image:
         tags = Image.Image.getexif(image)  # PNG's own method decodes the pixels.
         details, gps = tags.get_ifd(IFD.Exif), tags.get_ifd(IFD.GPSInfo)
         # The plain DateTime tag is left alone: it tells when the file was last edited.
@@ -81,18 +88,6 @@ def _try(path: str) -> Exif | str:
         return read_exif(path)
     except Exception as error:  # A damaged file can make a parser raise anything, and must fail alone.
         return explain(error)
-
-
-def _opener(suffix: str) -> Any:
-    """Choose Pillow's class for a format. `Image.open` would refuse the largest photos."""
-    if suffix == ".heic":
-        try:
-            from pillow_heif import HeifImageFile
-        except ImportError:
-            raise missing_extra("HEIC", "heic") from None
-        return HeifImageFile
-    plugin = PILLOW_PLUGINS.get(suffix)
-    return plugin and getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
 
 
 def _text(value: Any) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .progress import Report, silent
 from .rows import batch_slices
-from .threads import map_in_threads, single_threaded_blas
+from .threads import map_in_threads, single_threaded_libraries
 
 GAUSSIAN_LOG_COSH = 0.374567  # The mean of log(cosh(x)) for a standard normal x.
 CACHED_VALUES = 1 << 18
@@ -27,7 +27,7 @@ class Rotation(NamedTuple):
     converged: bool
 
 
-@single_threaded_blas()
+@single_threaded_libraries()
 def fit_ica(white: np.ndarray, seed: int = 0, report: Report = silent) -> Rotation:
     """Rotate data so that its columns are as far from Gaussian as possible, by the log-cosh contrast.
 

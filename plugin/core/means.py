@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from .images import resize
 from .progress import Report, silent
 from .rows import BATCH_VALUES, Rows, batch_slices
-from .threads import map_in_threads, single_threaded_blas
+from .threads import map_in_threads, single_threaded_libraries
 
 Result = TypeVar("Result")
 
@@ -178,7 +178,7 @@ def _map_batches(
 ) -> Iterator[Result]:
     """Yield `function(batch, images)`, where the images are a float32 copy that it may overwrite."""
     batches = list(batch_slices(pixels, min(BATCH_VALUES, EXACT_ROWS * math.prod(pixels.shape[1:]))))
-    with single_threaded_blas():
+    with single_threaded_libraries():
         results = map_in_threads(lambda batch: function(batch, pixels[batch].astype(np.float32)), batches)
         for done, result in enumerate(results):
             report(stage, done / len(batches))

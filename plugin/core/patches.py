@@ -2,22 +2,22 @@
 
 import math
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .components import Basis, Method, fit_components
 from .errors import InputError
-from .images import ImageReader, IntensityScale, Picture, Source, with_channels
-from .images.thumbnails import rows_with_channels, shows_colour
+from .images import ImageReader, ImageRows, IntensityScale, Picture, Reads, Request, Source, with_channels
 from .progress import Report, silent
-from .rows import RowFile, Rows, batch_slices
-from .threads import map_in_threads, single_threaded_blas
+from .rows import Rows, batch_slices
+from .threads import map_in_threads, single_threaded_libraries
 
 ICA_VALUES = 1 << 26  # ICA holds its patches in memory and passes over them many times.
+ENERGIES_A_BATCH = 256
 PLASTIC_NUMBER = 1.324717957244746
 
 
@@ -44,11 +44,24 @@ def cut_patches(pixels: np.ndarray, places: np.ndarray, side: int) -> np.ndarray
     return lines[starts].view(np.uint8).reshape(-1, side, side, channels)
 
 
-class PatchReader:
+class Held(NamedTuple):
+    """The patches of some images.
+
+    Attributes:
+        patches: Image after image, uint8 of shape (n, side, side, 1 or 3).
+        positions: Of those images.
+        untried: The positions of the images that have not been read.
+    """
+
+    patches: Rows
+    positions: np.ndarray
+    untried: np.ndarray
+
+
+class PatchReader(ImageReader):
     """Decodes each source once, at full resolution, and cuts patches at the same relative places in each.
 
-    An image's patches therefore depend on nothing but its pixels. Files are read in a random order at first,
-    so that the first images stand for all.
+    An image's patches therefore depend on nothing but its pixels.
     """
 
     def __init__(
@@ -58,66 +71,80 @@ class PatchReader:
         per_image: int,
         seed: int,
         scale: IntensityScale | None = None,
-        shuffled: int = 0,
     ) -> None:
-        """Prepare to read. `shuffled` sources are drawn at random; the rest follow in their own order."""
-        self._side = side
-        self._places = spread_places(per_image, seed)
-        self._order = np.arange(len(sources))
-        if 0 < shuffled < len(sources):
-            # By checksum, a file's crops stay together, and other files do not change its turn.
-            turns = [zlib.crc32(source.path.encode(errors="replace"), seed) for source in sources]
-            self._order = np.argsort(turns, kind="stable")
-            self._order[2 * shuffled :].sort()  # Twice as many, in case some cannot be read.
+        super().__init__(sources, scale)
+        self._side, self._places, self._seed = side, spread_places(per_image, seed), seed
         self._too_small: dict[int, str] = {}
-        self.images = ImageReader([sources[position] for position in self._order.tolist()], scale)
 
-    @property
-    def kept(self) -> np.ndarray:
-        """After `read`, the position of the source behind each result."""
-        return np.delete(self._order, [*self.images.skipped, *self._too_small])
+    def hold(self, count: int) -> Reads[Held]:
+        """Keep the patches of up to `count` images, drawn at random, in a temporary file."""
+        rows, positions = ImageRows((len(self._places) * self._side, self._side)), list[int]()
 
-    @property
-    def skipped(self) -> dict[int, str]:
-        """The position of each source that gave no patches, and why."""
-        return {int(self._order[at]): why for at, why in (self.images.skipped | self._too_small).items()}
+        def keep(images: list[np.ndarray], their_positions: list[int]) -> None:
+            rows.add([patches.reshape(-1, *patches.shape[2:]) for patches in images])
+            positions.extend(their_positions)
 
-    def read(self, report: Report = silent) -> Iterator[np.ndarray]:
-        """Yield each image's patches, uint8 of shape (per_image, side, side, 1 or 3)."""
-        side = self._side
-        for position, patches in self.images.map(partial(_cut, self._places, side), report=report):
-            if patches is None:
-                reason = (
-                    f"It is smaller than a patch of {side}×{side} pixels. Lower patch_size to include it."
-                )
-                self._too_small[position] = reason
-            else:
-                yield patches
+        order = self._random_order() if count < len(self.sources) else np.arange(len(self.sources))
+        tried = 0
+        while len(positions) < count and tried < len(order):  # Others stand in for those that fail.
+            drawn = np.sort(order[tried : tried + count - len(positions)])
+            tried += len(drawn)
+            yield from self._read(drawn, np.asarray, keep, rows.batch_size)
+        patches = rows.finish()
+        shape = (self._side, self._side, patches.shape[3])
+        return Held(patches.reshaped(shape), np.array(positions, int), np.sort(order[tried:]))
+
+    def energies(self, basis: Basis, held: Held | None = None) -> Reads[np.ndarray]:
+        """Give `mean_energy` for each of `kept`, shape (images, components). What is `held` is not read."""
+        energies = np.empty((len(self.sources), len(basis.filters)), np.float32)
+        energy, count = mean_energy(basis, self._side), len(self._places)
+
+        def keep(batch: list[np.ndarray], positions: list[int]) -> None:
+            energies[positions] = batch
+
+        if held:
+            images = (held.patches[start : start + count] for start in range(0, len(held.patches), count))
+            with single_threaded_libraries():
+                energies[held.positions] = list(map_in_threads(energy, images))
+        yield from self._read(
+            held.untried if held else np.arange(len(energies)), energy, keep, ENERGIES_A_BATCH
+        )
+        return energies[self.kept]
+
+    def _read(
+        self,
+        positions: np.ndarray,
+        reduce: Callable[[np.ndarray], np.ndarray],
+        keep: Callable[[list[np.ndarray], list[int]], None],
+        batch_size: int,
+    ) -> Reads[None]:
+        reason = (
+            f"It is smaller than a patch of {self._side}×{self._side} pixels. Lower patch_size to include it."
+        )
+
+        def sort_out(batch: list[tuple[int, np.ndarray | None]]) -> None:
+            self._too_small |= {position: reason for position, result in batch if result is None}
+            if results := {position: result for position, result in batch if result is not None}:
+                keep(list(results.values()), list(results))
+
+        if len(positions):
+            only = positions if len(positions) < len(self.sources) else None
+            yield Request(
+                self, partial(_cut, self._places, self._side, reduce), sort_out, batch_size, only=only
+            )
+        self.skipped |= self._too_small
+
+    def _random_order(self) -> np.ndarray:
+        # By checksum, a file's crops stay together, and other files do not change its turn.
+        turns = [zlib.crc32(source.path.encode(errors="replace"), self._seed) for source in self.sources]
+        return np.argsort(turns, kind="stable")
 
 
-def _cut(places: np.ndarray, side: int, picture: Picture) -> tuple[int, np.ndarray | None]:
+def _cut(
+    places: np.ndarray, side: int, reduce: Callable[[np.ndarray], np.ndarray], picture: Picture
+) -> tuple[int, np.ndarray | None]:
     fits = min(picture.pixels.shape[:2]) >= side
-    return picture.position, cut_patches(picture.pixels, places, side) if fits else None
-
-
-def hold_patches(images: Iterator[np.ndarray], count: int) -> tuple[Rows, Iterator[np.ndarray]] | None:
-    """Keep the patches of the first `count` images in a temporary file, in grey if all look grey.
-
-    Returns:
-        Those patches, and every image's patches again from the first. None if there are no images.
-    """
-    if (first := next(images, None)) is None:
-        return None
-    per_image, side, _, channels = first.shape
-    held = RowFile((side, side, channels), np.uint8)
-    in_colour = False
-    for patches in chain([first], islice(images, count - 1)):
-        in_colour = in_colour or shows_colour(patches.reshape(1, -1, *patches.shape[2:]))
-        held = rows_with_channels(held, max(held.shape[3], patches.shape[3]))
-        held.append(with_channels(patches, held.shape[3]))
-    held = rows_with_channels(held, 3 if in_colour else 1)
-    again = (held[start : start + per_image] for start in range(0, len(held), per_image))
-    return held, chain(again, images)
+    return picture.position, reduce(cut_patches(picture.pixels, places, side)) if fits else None
 
 
 def fit_patch_components(
@@ -134,24 +161,16 @@ def fit_patch_components(
     return fit_components(patches, n_components, method, seed, report)
 
 
-def mean_energies(basis: Basis, channels: int, images: Iterable[np.ndarray]) -> np.ndarray:
-    """Average the squared scores of each image's patches. Over the fitted patches, that average is 1.
+def mean_energy(basis: Basis, side: int) -> Callable[[np.ndarray], np.ndarray]:
+    """Make the function that averages the squared scores of one image's patches, (n, side, side, 1 or 3).
 
-    Args:
-        basis: Components of patches.
-        channels: How many those had.
-        images: For each image, uint8 patches of shape (n, side, side, 1 or 3).
-
-    Returns:
-        Shape (images, components).
+    Over the patches that `basis` was fitted on, that average is 1.
     """
     filters = np.ascontiguousarray(basis.filters.T, np.float32)
-    offsets = (basis.mean @ filters).astype(np.float32)
+    return partial(_energy, filters, (basis.mean @ filters).astype(np.float32), len(filters) // side**2)
 
-    def energy(patches: np.ndarray) -> np.ndarray:
-        scores = with_channels(patches, channels).reshape(len(patches), -1).astype(np.float32) @ filters
-        scores -= offsets
-        return np.einsum("ij,ij->j", scores, scores) / len(scores)
 
-    with single_threaded_blas():
-        return np.fromiter(map_in_threads(energy, images), np.dtype((np.float32, (len(offsets),))))
+def _energy(filters: np.ndarray, offsets: np.ndarray, channels: int, patches: np.ndarray) -> np.ndarray:
+    scores = with_channels(patches, channels).reshape(len(patches), -1).astype(np.float32) @ filters
+    scores -= offsets
+    return np.einsum("ij,ij->j", scores, scores) / len(scores)

@@ -12,7 +12,7 @@ import numpy as np
 
 from .progress import Report, silent
 from .rows import Rows, batch_slices
-from .threads import map_in_threads, single_threaded_blas
+from .threads import map_in_threads, single_threaded_libraries
 
 Result = TypeVar("Result")
 
@@ -47,11 +47,11 @@ def map_centred(function: Callable[[np.ndarray], Result], rows: Rows, mean: np.n
         return function(centred)
 
     # One batch a core keeps all cores busy while reading and converting too, which BLAS's own threads do not.
-    with single_threaded_blas():
+    with single_threaded_libraries():
         yield from map_in_threads(on_batch, batch_slices(rows))
 
 
-@single_threaded_blas()
+@single_threaded_libraries()
 def fit_pca(rows: Rows, n_components: int, report: Report = silent) -> Spectrum:
     """Find the directions of greatest variance.
 

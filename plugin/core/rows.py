@@ -10,6 +10,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .cache import cache_folder, writing_to_cache
+
 BATCH_VALUES = 1 << 20  # Small enough to stay in the processor's cache as float32.
 
 
@@ -34,7 +36,8 @@ class RowFile:
     """An array in a temporary file, which is appended to and read in batches from any thread.
 
     Unlike a memory map, it adds nothing to the process's resident memory. The file has no name, so
-    it disappears with the process, however that ends.
+    it disappears with the process, however that ends. It is in the cache folder, because the system's
+    temporary folder is often held in memory.
     """
 
     def __init__(self, row_shape: tuple[int, ...], dtype: DTypeLike) -> None:
@@ -43,7 +46,8 @@ class RowFile:
         self._row_bytes = math.prod(row_shape) * self._dtype.itemsize
         self._length = 0
         self._lock = threading.Lock()
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed by the finalizer
+        with writing_to_cache():
+            self._file = tempfile.TemporaryFile(dir=cache_folder())  # noqa: SIM115 - closed by the finalizer
         weakref.finalize(self, self._file.close)
 
     @property
@@ -54,10 +58,18 @@ class RowFile:
         return self._length
 
     def append(self, rows: np.ndarray) -> None:
-        with self._lock:
+        with self._lock, writing_to_cache():
             self._file.seek(self._length * self._row_bytes)
             self._file.write(np.ascontiguousarray(rows, self._dtype).data)
+            self._file.flush()
             self._length += len(rows)
+
+    def reshaped(self, row_shape: tuple[int, ...]) -> "RowFile":
+        """Cut the same values into rows of another shape from now on."""
+        size = self._length * self._row_bytes
+        self._row_shape, self._row_bytes = row_shape, math.prod(row_shape) * self._dtype.itemsize
+        self._length = size // self._row_bytes
+        return self
 
     def __getitem__(self, index: slice | np.ndarray, /) -> np.ndarray:
         """Read a slice of consecutive rows, or the rows at an array of positions."""

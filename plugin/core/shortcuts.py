@@ -13,7 +13,7 @@ from scipy.stats import mannwhitneyu
 from .means import membership, shrink, shrink_rows
 from .progress import Report, silent
 from .rows import Rows
-from .threads import single_threaded_blas
+from .threads import single_threaded_libraries
 
 SIDE = 16
 BORDER = 2  # Of those 16 cells, on each side.
@@ -96,7 +96,7 @@ def check_shortcuts(
     cues = _cues(shrink_rows(pixels, chosen, SIDE))
     accuracy, scores = {}, []
     for done, (cue, features) in enumerate(cues.items()):
-        with single_threaded_blas():  # These matrices are too small to gain from threads.
+        with single_threaded_libraries():  # These matrices are too small to gain from threads.
             evidence = _held_out_evidence(features, inside, folds)
         if inside.sum() == len(inside):
             right = inside[np.arange(len(inside)), evidence.argmax(axis=1)]

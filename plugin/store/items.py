@@ -1,6 +1,7 @@
 """Turning a view into items: images, object crops or video frames, each with the id that its scores go to."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,9 +43,22 @@ class Items:
         ids, owner_ids, sources = ([row[i] for i in kept] for row in (self.ids, self.owner_ids, self.sources))
         return Items(self.target, ids, owner_ids, sources)  # type: ignore[arg-type]
 
-    def without(self, positions: Container[int]) -> "Items":
+    def without(self, positions: Collection[int]) -> "Items":
         """Leave out the items at `positions`."""
-        return self.take(at for at in range(len(self)) if at not in positions)
+        return self.take(at for at in range(len(self)) if at not in positions) if positions else self
+
+
+_listings: dict[int, Items] = {}
+
+
+@contextmanager
+def listed_once(samples: SampleCollection) -> Iterator[None]:
+    """Have `list_items` of this very view give all callers one listing: a million images take 300 MB."""
+    _listings[id(samples)] = list_items(samples)
+    try:
+        yield
+    finally:
+        del _listings[id(samples)]
 
 
 def fields_of_type(samples: SampleCollection, label_types: tuple[type, ...]) -> list[str]:
@@ -98,11 +112,7 @@ def list_items(samples: SampleCollection, patches_field: str | None = None) -> I
             )
         patches_field = samples.patches_field
     if patches_field is None:
-        rows = samples._aggregate(post_pipeline=[{"$project": {"filepath": 1}}])
-        # Keyed by bytes, which hash far quicker than an ObjectId does.
-        unique = {row["_id"].binary: row for row in rows}.values()
-        ids = [row["_id"] for row in unique]
-        items = Items(Target.of(samples), ids, ids, [Source(row["filepath"]) for row in unique])
+        items = _listings.get(id(samples)) or _images(samples)
     else:
         check_label_field(samples, patches_field, CROPPABLE)
         crops = dict(_crops(samples, patches_field))
@@ -127,6 +137,17 @@ def box_around(label: dict[str, Any]) -> Box:
     if corners.ndim != 2:
         return tuple(label.get("bounding_box") or ())
     return (*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
+
+
+def _images(samples: SampleCollection) -> Items:
+    ids, sources, seen = [], [], set[bytes]()
+    for row in samples._aggregate(post_pipeline=[{"$project": {"filepath": 1}}]):
+        # A concatenated view may hold a row twice. Bytes hash far quicker than an ObjectId does.
+        if (binary := row["_id"].binary) not in seen:
+            seen.add(binary)
+            ids.append(row["_id"])
+            sources.append(Source(row["filepath"]))
+    return Items(Target.of(samples), ids, ids, sources)
 
 
 def _crops(samples: SampleCollection, field: str) -> Iterator[tuple[tuple[ObjectId, ObjectId], Source]]:

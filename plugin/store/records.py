@@ -15,6 +15,7 @@ from fiftyone.core.runs import RunConfig
 from gridfs import GridFS, NoFile
 
 from ..core.errors import InputError
+from ..core.images import IntensityScale
 from .targets import Target
 
 FORMAT = 1
@@ -60,6 +61,7 @@ class Body:
         notes: What a user should know before trusting the result.
         edits: What the user has added since, such as the names of components.
         view: The serialised stages of the view that was analysed.
+        scale: The intensity scale that deep images were read on.
     """
 
     details: dict[str, Any] = field(default_factory=dict)
@@ -68,6 +70,7 @@ class Body:
     notes: list[str] = field(default_factory=list)
     edits: dict[str, Any] = field(default_factory=dict)
     view: str = "[]"
+    scale: IntensityScale | None = None
 
 
 def _documents(dataset: fo.Dataset) -> dict[str, RunDocument]:
@@ -123,8 +126,10 @@ def read_body(dataset: fo.Dataset, key: str) -> Body:
     file_id = _documents(dataset)[key].results.grid_id
     try:
         stored = json.load(GridFS(get_db_conn()).get(file_id))
+        rest = json.loads(stored["body"])
+        scale = rest["details"].pop("scale", None)
         with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as arrays:
-            return Body(arrays=dict(arrays), **json.loads(stored["body"]))
+            return Body(arrays=dict(arrays), scale=scale and IntensityScale.from_json(scale), **rest)
     except (NoFile, BadZipFile, KeyError, ValueError) as error:
         raise InputError(
             f"The results of the run '{key}' are missing or damaged. Compute it again."
@@ -165,7 +170,8 @@ def delete(dataset: fo.Dataset, key: str) -> None:
 def _encode(body: Body) -> bytes:
     archive = io.BytesIO()
     np.savez(archive, allow_pickle=False, **body.arrays)
-    rest = {name: value for name, value in vars(body).items() if name != "arrays"}
+    rest = {name: value for name, value in vars(body).items() if name not in ("arrays", "scale")}
+    rest["details"] = body.details | {"scale": body.scale and body.scale.to_json()}
     # In the shape of FiftyOne's RunResults, so that cloning and exporting carry it along.
     stored = {
         "cls": "fiftyone.core.runs.RunResults",

@@ -20,6 +20,7 @@ from .items import Items
 from .targets import Target
 
 Row = dict[str, Any]
+Column = np.ndarray | Sequence[Any]
 
 VALUES_A_WRITE = 40_000
 IDS_AN_UPDATE = 100_000
@@ -40,10 +41,10 @@ class Table:
     target: Target
     ids: Sequence[ObjectId]
     owner_ids: Sequence[ObjectId]
-    columns: Mapping[str, np.ndarray | Sequence[Any]]
+    columns: Mapping[str, Column]
 
     @classmethod
-    def of(cls, items: Items, columns: Mapping[str, np.ndarray | Sequence[Any]]) -> "Table":
+    def of(cls, items: Items, columns: Mapping[str, Column]) -> "Table":
         return cls(items.target, items.ids, items.owner_ids, columns)
 
     def copied_in(self, samples: SampleCollection) -> "Table | None":
@@ -88,7 +89,7 @@ def modified_now() -> dict[str, datetime]:
     return {"last_modified_at": datetime.now(UTC)}
 
 
-def _storable(values: np.ndarray | Sequence[Any]) -> Sequence[Any]:
+def _storable(values: Column) -> Sequence[Any]:
     if not isinstance(values, np.ndarray):
         return values
     if values.dtype.kind == "f" and not np.isfinite(values).all():

@@ -3,7 +3,7 @@ import pytest
 
 import eigenlens as el
 from eigenlens.panels.components import ComponentsPage
-from eigenlens.plugin.core.images import reader
+from eigenlens.plugin.core.images import decoding
 from support.datasets import blobs, dataset_of, scores_of, write_images
 from support.pages import Panel
 
@@ -29,8 +29,8 @@ def test_fine_stripes_that_a_thumbnail_would_lose_have_the_most_energy(tmp_path)
 
 
 def test_each_file_is_decoded_once_and_apply_repeats_the_scores(dataset, monkeypatch):
-    opened, read_head = [], reader.read_head
-    monkeypatch.setattr(reader, "read_head", lambda path: opened.append(path) or read_head(path))
+    opened, read_head = [], decoding.read_head
+    monkeypatch.setattr(decoding, "read_head", lambda path: opened.append(path) or read_head(path))
     run = el.compute_patch_components(dataset, "ica", fit_images=10, **SMALL)
     assert sorted(opened) == dataset.values("filepath")
     assert (run.key, run.body.details["n_patches"]) == ("patch_ic", 640)

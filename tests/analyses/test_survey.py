@@ -1,9 +1,12 @@
+from collections import Counter
+
 import huggingface_hub
 import numpy as np
+import pytest
 
 import eigenlens as el
 from eigenlens.plugin.analyses import survey
-from eigenlens.plugin.core.progress import silent
+from eigenlens.plugin.core.images import decoding
 from support.datasets import blobs, dataset_of, write_images
 
 
@@ -31,8 +34,51 @@ def test_without_a_network_edge_cases_come_from_an_autoencoder(dataset, monkeypa
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
 
-    messages = list(survey.survey(dataset, silent))
+    messages = el.survey(dataset).messages
 
     assert el.list_runs(dataset) == ["ae_pc", "density", "edge", "mean", "patch_pc", "pixel_pc", "signal"]
     assert el.load_run(dataset, "edge").options["features"] == "autoencoder"
     assert any("could not be downloaded" in message for message in messages)
+
+
+@pytest.fixture
+def without_training(monkeypatch):
+    """Leave out the autoencoder, which reads as eigen-images do and then trains for seconds."""
+    steps = survey._steps
+    monkeypatch.setattr(
+        survey, "_steps", lambda images: (step for step in steps(images) if step[0] != "ae_pc")
+    )
+
+
+@pytest.mark.usefixtures("without_training")
+@pytest.mark.parametrize(
+    ("suffix", "side", "decodings", "tolerance"), [(".png", 64, 1, 0), (".jpg", 1100, 2, 0.02)]
+)
+def test_one_pass_gives_the_scores_of_single_calls(tmp_path, monkeypatch, suffix, side, decodings, tolerance):
+    paths = write_images(tmp_path, blobs(70, side), suffix)
+    together, alone = (dataset_of([*paths, tmp_path / "gone.png"]) for _ in range(2))
+    opened, read_head = Counter(), decoding.read_head
+    monkeypatch.setattr(decoding, "read_head", lambda path: opened.update([path]) or read_head(path))
+
+    el.survey(together)
+
+    # The first few are also looked at to choose the size of the means.
+    assert opened[str(paths[-1])] == decodings
+    for compute in (
+        el.compute_eigenimages,
+        el.compute_signals,
+        el.compute_patch_components,
+        el.find_edge_cases,
+    ):
+        run = compute(alone)
+        for field in run.fields[: 5 if run.key == "signal" else 1]:
+            expected, found = (np.array(dataset.values(field)[:-1]) for dataset in (alone, together))
+            allowed = 0 if run.key == "edge" else tolerance * np.abs(expected).mean()
+            np.testing.assert_allclose(found, expected, atol=allowed)
+        assert list(el.load_run(together, run.key).skipped) == [together.last().id]
+
+
+def test_an_analysis_that_refuses_stops_no_other(blob_paths):
+    dataset = dataset_of(blob_paths[:8])
+    assert "No run 'edge': 8 images are too few" in str(el.survey(dataset))
+    assert el.list_runs(dataset) == ["ae_pc", "mean", "patch_pc", "pixel_pc", "signal"]

@@ -4,13 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-from eigenlens.plugin.core.images import Source
+from eigenlens.plugin.core.images import Source, read_alone
 from eigenlens.plugin.core.patches import (
     PatchReader,
     cut_patches,
     fit_patch_components,
-    hold_patches,
-    mean_energies,
+    mean_energy,
     spread_places,
 )
 
@@ -35,19 +34,18 @@ def test_components_and_energies_equal_scikit_learns():
     images = (
         (128 + steps.cumsum(axis=2).cumsum(axis=3) * [[1], [0.9], [0.7], [0.5]]).clip(0, 255).astype(np.uint8)
     )
-    held, again = hold_patches(iter(images), 20)
-    basis = fit_patch_components(held, 5, "pca")
+    basis = fit_patch_components(images[:20].reshape(-1, 4, 4, 3), 5, "pca")
 
     reference = PCA(5, whiten=True).fit(images[:20].reshape(-1, 48))
     assert np.abs(np.vecdot(basis.directions, reference.components_)) == pytest.approx(1, abs=1e-4)
     expected = [(reference.transform(patches.reshape(-1, 48)) ** 2).mean(axis=0) for patches in images]
-    np.testing.assert_allclose(mean_energies(basis, 3, again), expected, rtol=1e-3)
+    np.testing.assert_allclose(list(map(mean_energy(basis, 4), images)), expected, rtol=1e-3)
 
 
 @pytest.fixture(scope="module")
 def photo_patches(pack):
     sources = [Source(str(path)) for path in sorted(pack("imagenet").rglob("*.[jJ][pP]*[gG]"))[::3]]
-    return hold_patches(PatchReader(sources, 11, 300, seed=0).read(), len(sources))[0]
+    return read_alone(PatchReader(sources, 11, 300, seed=0).hold(len(sources))).patches
 
 
 def orientation(component):

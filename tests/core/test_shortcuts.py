@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eigenlens.plugin.core.images import Source, read_thumbnails
+from eigenlens.plugin.core.images import Source
 from eigenlens.plugin.core.shortcuts import check_shortcuts
+from support.decoding import read_thumbnails
 
 
 def noise(count, seed=0):

@@ -1,10 +1,13 @@
 """Short ways to write image files and to read them through the product."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import tifffile
 from PIL import Image
 
-from eigenlens.plugin.core.images import ImageReader, Source
+from eigenlens.plugin.core.images import ImageReader, Source, read_alone, thumbnails_of
+from eigenlens.plugin.core.progress import silent
 
 
 def save(path, pixels, mode=None, **options):
@@ -20,6 +23,14 @@ def save_tiff(path, values, **options):
 
 def sources(paths):
     return [Source(str(path)) for path in paths]
+
+
+def read_thumbnails(sources, size, channels=None, scale=None, report=silent):
+    reader = ImageReader(sources, scale)
+    pixels = read_alone(thumbnails_of(reader, size, channels), report)
+    return SimpleNamespace(
+        pixels=pixels, kept=reader.kept, skipped=reader.skipped, scale=reader.scale, notes=reader.notes
+    )
 
 
 def read_pictures(*paths):

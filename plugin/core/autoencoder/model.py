@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from ..cluster import map_batches
+from ..devices import choose_device, computing_on, fastest_dtype, pass_slices, precision, to_tensor
 from ..errors import InputError
 from ..progress import Report, silent
 from ..rows import RowFile, Rows
-from .devices import choose_device, computing_on, fastest_dtype, pass_slices, precision, to_tensor
 from .networks import Network
 from .presets import Architecture
 
@@ -22,7 +22,7 @@ class Autoencoder:
 
     def __init__(self, network: Network, device: torch.device) -> None:
         self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._device = device
+        self.device = device
         self._exponent = network.architecture.exponent
         # In float32, a stored model gives the same scores on every kind of CPU.
         self._dtype = torch.float32 if device.type == "cpu" else fastest_dtype(device)
@@ -55,17 +55,18 @@ class Autoencoder:
         codes = RowFile((self.code_size,), np.float32)
         errors = np.empty(len(images), np.float32)
         report("Encoding images", 0.0)
-        passes = (images[batch] for batch in pass_slices(images, self._device))
-        for pass_codes, pass_errors in map_batches(self._encode_pass, passes):
+        passes = (images[batch] for batch in pass_slices(images, self.device))
+        for pass_codes, pass_errors in map_batches(self.encode_pass, passes):
             errors[len(codes) : len(codes) + len(pass_errors)] = pass_errors
             codes.append(pass_codes)
             report("Encoding images", len(codes) / len(images))
         return codes, errors
 
     @torch.inference_mode()
-    def _encode_pass(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        with computing_on(self._device), precision(self._device, self._dtype):
-            pixels = to_tensor(images, self._device)
+    def encode_pass(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Do as `encode` does for a few images, here and in one pass through the network."""
+        with computing_on(self.device), precision(self.device, self._dtype):
+            pixels = to_tensor(images, self.device)
             code = self._network.encode(pixels**self._exponent)
             errors = (self._draw(code) - pixels).square().mean((1, 2, 3))
         return code.flatten(1).float().cpu().numpy(), errors.cpu().numpy()
@@ -74,9 +75,9 @@ class Autoencoder:
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Draw codes of shape (m, code_size) as uint8 images of shape (m, *image_shape)."""
         images = np.empty((len(codes), *self.image_shape), np.uint8)
-        with computing_on(self._device):
-            for batch in pass_slices(images, self._device):
-                code = torch.from_numpy(np.array(codes[batch], np.float32)).to(self._device)
+        with computing_on(self.device):
+            for batch in pass_slices(images, self.device):
+                code = torch.from_numpy(np.array(codes[batch], np.float32)).to(self.device)
                 pixels = self._draw(code.unflatten(1, self._network.architecture.code_shape))
                 images[batch] = (pixels * 255).round().permute(0, 2, 3, 1).cpu().numpy()
         return images

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ..devices import choose_device, computing_on
 from ..errors import InputError
 from ..progress import Report, silent
 from ..rows import Rows
 from .checkpoints import Checkpoint
-from .devices import choose_device, computing_on
 from .model import Autoencoder
 from .presets import PRESETS
 from .trainer import Trainer

@@ -9,7 +9,7 @@ from .folding import Difference
 from .gaps import Gap
 from .labels import class_aspects, shape_aspects
 from .likeness import likeness
-from .looks import Looks, read_looks
+from .looks import Looks, looks_of
 from .ranking import find_differences
 from .resampling import LEVEL, Resampling
 from .wording import describe
@@ -25,6 +25,6 @@ __all__ = [
     "describe",
     "find_differences",
     "likeness",
-    "read_looks",
+    "looks_of",
     "shape_aspects",
 ]

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from ..threads import single_threaded_blas
+from ..threads import single_threaded_libraries
 from .resampling import Resampling
 
 FOLDS = 5
@@ -15,7 +15,7 @@ FARTHEST = 4  # In standard deviations. One wild value should not decide an item
 INVERSE_PENALTY = 0.05
 
 
-@single_threaded_blas()
+@single_threaded_libraries()
 def likeness(features: np.ndarray, resampling: Resampling) -> tuple[np.ndarray, float]:
     """Tell the sides apart by logistic regression, as if they were equally large.
 

@@ -4,17 +4,14 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from ..images import ImageReader, Picture, resize, with_channels
-from ..images.thumbnails import rows_with_channels, shows_colour
+from ..images import ImageReader, ImageRows, Picture, Reads, Request, resize
 from ..means import average
 from ..pca import fit_pca, map_centred
-from ..progress import Report, silent
-from ..rows import BATCH_VALUES, RowFile, Rows
+from ..rows import RowFile, Rows
 from ..signals import SIGNALS, TRAITS, WORKING_SIDE, Measure, measure_signals, measure_traits
 from .aspects import Aspect
 
@@ -144,21 +141,22 @@ class _Chosen:
         return self.rows[self.positions[index]]
 
 
-def read_looks(reader: ImageReader, size: tuple[int, int], report: Report = silent) -> Looks:
+def looks_of(reader: ImageReader, size: tuple[int, int]) -> Reads[Looks]:
     """Decode each image once. Afterwards, the reader knows which ones it had to skip."""
-    pixels, measures, has_colour = RowFile((*size, 3), np.uint8), RowFile((len(MEASURES),), np.float32), False
-    results = reader.map(partial(_measure, size), min_size=(2 * WORKING_SIDE,) * 2, report=report)
-    while batch := list(islice(results, max(1, BATCH_VALUES // math.prod(size)))):
-        thumbnails, rows = map(np.array, zip(*batch, strict=True))
-        has_colour = has_colour or shows_colour(thumbnails)
-        pixels.append(thumbnails)
-        measures.append(rows)
-    return Looks(rows_with_channels(pixels, 3 if has_colour else 1), measures[:])
+    pixels, measures = ImageRows(size), RowFile((len(MEASURES),), np.float32)
+
+    def keep(batch: list[tuple[np.ndarray, Sequence[float]]]) -> None:
+        thumbnails, rows = zip(*batch, strict=True)
+        pixels.add(thumbnails)
+        measures.append(np.array(rows))
+
+    yield Request(reader, partial(_measure, size), keep, pixels.batch_size, (2 * WORKING_SIDE,) * 2)
+    return Looks(pixels.finish(), measures[:])
 
 
 def _measure(size: tuple[int, int], picture: Picture) -> tuple[np.ndarray, Sequence[float]]:
     thumbnail, (height, width) = resize(picture.pixels, size), picture.full_size
-    return with_channels(thumbnail, 3), [
+    return thumbnail, [
         *measure_signals(picture.pixels).tolist(),
         *measure_traits(picture.pixels).tolist(),
         int(thumbnail.max()) / 255,

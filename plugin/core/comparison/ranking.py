@@ -5,14 +5,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..progress import Report, silent
-from ..threads import map_in_threads, single_threaded_blas
+from ..threads import map_in_threads, single_threaded_libraries
 from .aspects import Aspect
 from .folding import Difference, fold
 from .gaps import Gap
 from .resampling import Resampling, corrected_p_values
 
 
-@single_threaded_blas()
+@single_threaded_libraries()
 def find_differences(
     aspects: Iterable[Aspect], resampling: Resampling, report: Report = silent
 ) -> list[Difference]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import TooFewError
 from ..images.boxes import Region
-from ..threads import map_in_threads, single_threaded_blas
+from ..threads import map_in_threads, single_threaded_libraries
 from .footprints import Footprints, snap
 from .layers import Layers, LayerStack
 from .objects import Objects
@@ -107,7 +107,7 @@ class Atlas:
     def rarities(self) -> np.ndarray:
         """How unusual each object's place is for its class, in bits."""
         scores = np.empty(len(self.classes))
-        with single_threaded_blas():
+        with single_threaded_libraries():
             for members in np.split(self.classes.argsort(kind="stable"), self.counts.cumsum()[:-1]):
                 scores[members] = rarity(self.objects.centres[members], self.objects.variances[members])
         return scores

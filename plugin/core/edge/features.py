@@ -1,26 +1,29 @@
 """Everything that is measured of a dataset's images, in one decode."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from typing import Protocol
 
 import numpy as np
 
-from ..cluster import map_batches
-from ..images import ImageReader, Picture, resize, with_channels
-from ..progress import Report, silent
+from ..cluster import on_workers
+from ..images import ImageReader, Picture, Reads, Request, resize, with_channels
 from ..rows import RowFile, Rows
 from .statistics import FINEST_SIDE, SIDE, describe_pixels
 from .traits import TRAITS, measure
 
 BATCH = 64
 
-Describe = Callable[[np.ndarray], dict[str, np.ndarray]]
-"""Turns uint8 thumbnails (n, SIDE, SIDE, 3) into named blocks of features, each of shape (n, width).
 
-Every block but the one called "other" is an aspect.
-"""
+class Network(Protocol):
+    """What describes images."""
+
+    threads: int
+    """How many threads may call `describe` at once."""
+
+    def describe(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
+        """Turn uint8 (n, SIDE, SIDE, 3) into blocks of shape (n, width). All but "other" are aspects."""
 
 
 @dataclass(frozen=True)
@@ -38,19 +41,32 @@ class Features:
     traits: np.ndarray
 
 
-def read_features(reader: ImageReader, describe: Describe, report: Report = silent) -> Features:
+def features_of(reader: ImageReader, network: Network) -> Reads[Features]:
     """Measure every image that `reader` can read. The features go to a temporary file."""
-    measured = reader.map(_measure, min_size=(FINEST_SIDE, FINEST_SIDE), report=report)
     rows: RowFile | None = None
     traits = np.empty((len(reader.sources), len(TRAITS)), np.float32)
     aspects = []
-    batches = iter(lambda: list(islice(measured, BATCH)), [])
-    for blocks, batch_traits in map_batches(partial(_describe_batch, describe), batches):
-        ends = np.cumsum([0, *(block.shape[1] for block in blocks.values())]).tolist()
-        aspects = [(ends[at], ends[at + 1]) for at, name in enumerate(blocks) if name != "other"]
-        rows = rows or RowFile((ends[-1],), np.float16)
-        traits[len(rows) : len(rows) + len(batch_traits)] = batch_traits
-        rows.append(np.hstack(list(blocks.values())))
+
+    def store(described: Iterable[tuple[dict[str, np.ndarray], np.ndarray]]) -> None:
+        nonlocal rows, aspects
+        for blocks, batch_traits in described:
+            ends = np.cumsum([0, *(block.shape[1] for block in blocks.values())]).tolist()
+            aspects = [(ends[at], ends[at + 1]) for at, name in enumerate(blocks) if name != "other"]
+            rows = rows or RowFile((ends[-1],), np.float16)
+            traits[len(rows) : len(rows) + len(batch_traits)] = batch_traits
+            rows.append(np.hstack(list(blocks.values())))
+
+    with on_workers(partial(_describe_batch, network), network.threads) as describing:
+        # The model can tell grain from grain, so images that are scored later must be decoded just alike.
+        yield Request(
+            reader,
+            _measure,
+            lambda batch: store(describing.push(batch)),
+            BATCH,
+            (FINEST_SIDE,) * 2,
+            exactly=True,
+        )
+        store(describing.drain())
     return Features(rows or np.empty((0, 0)), aspects, traits[: len(rows or ())])
 
 
@@ -60,7 +76,7 @@ def _measure(picture: Picture) -> tuple[np.ndarray, ...]:
 
 
 def _describe_batch(
-    describe: Describe, batch: list[tuple[np.ndarray, ...]]
+    network: Network, batch: list[tuple[np.ndarray, ...]]
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     thumbnails, statistics, traits = map(np.array, zip(*batch, strict=True))
-    return {"statistics": statistics, **describe(thumbnails)}, traits
+    return {"statistics": statistics, **network.describe(thumbnails)}, traits

@@ -133,7 +133,7 @@ def _spectrum(grey: np.ndarray) -> np.ndarray:
 def _grain(pixels: np.ndarray) -> list[np.ndarray]:
     """Describe the steps between neighbouring pixels, which the thumbnail has averaged away."""
     height, width = np.clip(pixels.shape[:2], 4, FINEST_SIDE).tolist()
-    levels = np.ascontiguousarray(with_channels(resize(pixels, (height, width)), 1)[..., 0])
+    levels = np.ascontiguousarray(resize(with_channels(pixels, 1), (height, width))[..., 0])
     residuals = [
         cv2.absdiff(levels[1:], levels[:-1]),
         cv2.absdiff(levels[:, 1:], levels[:, :-1]),

@@ -1,13 +1,15 @@
 """The one decoder behind every analysis: image files in, upright 8-bit pixels out."""
 
 from .boxes import Box
+from .decoding import Picture, Source
 from .files import FileFacts, UnreadableImage
 from .formats import IMAGE_SUFFIXES, MAX_PIXELS, browser_can_show, is_image
+from .passes import Reads, Request, read_alone, read_together
 from .previews import read_preview, shrink_to_fit
-from .reader import ImageReader, Picture, Source
+from .reader import ImageReader
 from .resizing import resize, with_channels
 from .scale import IntensityScale
-from .thumbnails import Thumbnails, read_thumbnails
+from .thumbnails import ImageRows, thumbnails_of
 
 __all__ = [
     "IMAGE_SUFFIXES",
@@ -15,16 +17,20 @@ __all__ = [
     "Box",
     "FileFacts",
     "ImageReader",
+    "ImageRows",
     "IntensityScale",
     "Picture",
+    "Reads",
+    "Request",
     "Source",
-    "Thumbnails",
     "UnreadableImage",
     "browser_can_show",
     "is_image",
+    "read_alone",
     "read_preview",
-    "read_thumbnails",
+    "read_together",
     "resize",
     "shrink_to_fit",
+    "thumbnails_of",
     "with_channels",
 ]

@@ -31,6 +31,17 @@ class Chunk(Protocol):
 Outcome = TypeVar("Outcome", bound=Chunk)
 
 
+def cut_into_spans(
+    items: range, length: Callable[[], int], end_of_group: Callable[[int], int]
+) -> Iterator[range]:
+    """Cut items into spans of `length()`, or longer where that would split a group."""
+    start = items.start
+    while start < items.stop:
+        stop = end_of_group(min(start + length(), items.stop) - 1)
+        yield range(start, stop)
+        start = stop
+
+
 def map_in_chunks(
     work: Callable[[range, float], Outcome], items: range, end_of_group: Callable[[int], int]
 ) -> Iterator[Outcome]:
@@ -43,13 +54,6 @@ def map_in_chunks(
         end_of_group: Gives the position after the group that an item is in. No chunk splits a group.
     """
     length, take_turns, turn = 1, False, threading.Lock()
-
-    def cut() -> Iterator[range]:
-        start = items.start
-        while start < items.stop:
-            stop = end_of_group(min(start + length, items.stop) - 1)
-            yield range(start, stop)
-            start = stop
 
     def paced(part: range) -> Outcome:
         nonlocal length, take_turns
@@ -66,7 +70,7 @@ def map_in_chunks(
             take_turns = seconds_each < _QUICK_SECONDS * (1 if alone else _CONTENTION)
         return outcome
 
-    for outcome in map_in_threads(paced, cut()):
+    for outcome in map_in_threads(paced, cut_into_spans(items, lambda: length, end_of_group)):
         yield outcome
         if outcome.rest:
             yield from map_in_chunks(work, outcome.rest, end_of_group)

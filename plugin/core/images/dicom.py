@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import imagecodecs
 import numpy as np
 
+from ..errors import missing_extra
 from .chatter import quietly
-from .files import File, FileFacts, OpenImage, Raster, UnreadableImage, missing_extra
+from .files import File, FileFacts, OpenImage, Raster, UnreadableImage
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -18,7 +19,7 @@ def open_dicom(file: File) -> OpenImage:
     try:
         from pydicom import dcmread
     except ImportError:
-        raise missing_extra("DICOM", "dicom") from None
+        raise UnreadableImage(missing_extra("Reading DICOM", "dicom")) from None
 
     header = dcmread(file.path, stop_before_pixels=True, force=True)
     if "Rows" not in header or "Columns" not in header:

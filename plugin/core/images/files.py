@@ -106,10 +106,3 @@ def split_alpha(values: np.ndarray) -> Raster:
         opaque = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
         alpha = np.rint(np.nan_to_num(alpha / np.float32(opaque)).clip(0, 1) * 255).astype(np.uint8)
     return Raster(values[..., :-1], alpha)
-
-
-def missing_extra(format_name: str, extra: str) -> UnreadableImage:
-    """Say how to install the reader of an optional format."""
-    return UnreadableImage(
-        f'Reading {format_name} needs an extra: run `pip install ".[{extra}]"` in the Eigenlens checkout.'
-    )

@@ -10,7 +10,7 @@ from .dicom import open_dicom
 from .files import File, OpenImage, UnreadableImage, read_head
 from .jpeg import open_jpeg
 from .netpbm import open_netpbm
-from .pillow import open_heic, open_jpeg_2000, opener
+from .pillow import open_jpeg_2000, opener
 from .png import is_deep_png, open_png
 from .tiff import open_tiff
 
@@ -37,7 +37,7 @@ _FORMATS = (
     Format(rb"GIF8[79]a", ".gif", opener("Gif"), in_browsers=True),
     Format(rb"BM.{13}\0\0\0", ".bmp", opener("Bmp"), in_browsers=True),
     Format(rb"....ftyp(?:....){0,8}?avi[fs]", ".avif", opener("Avif"), in_browsers=True),
-    Format(rb"....ftyp(?:he[iv][cxms]|m[is]f1)", ".heic .heif .hif", open_heic),
+    Format(rb"....ftyp(?:he[iv][cxms]|m[is]f1)", ".heic .heif .hif", opener("Heif")),
     Format(rb"P[2356][\s#]", ".pgm .ppm .pnm", open_netpbm, can_be_deep=True),
     Format(rb"P[14][\s#]", ".pbm", opener("Ppm")),
     Format(rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", ".jp2 .j2k", open_jpeg_2000, can_be_deep=True),

@@ -3,29 +3,33 @@
 import io
 from collections.abc import Callable
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 from PIL.ImageFile import ImageFile
 
-from .files import TRUNCATED, File, FileFacts, OpenImage, Raster, UnreadableImage, missing_extra, split_alpha
+from ..errors import missing_extra
+from .files import TRUNCATED, File, FileFacts, OpenImage, Raster, UnreadableImage, split_alpha
 from .orientation import exif_orientation, upright_size
 
 
-def opener(plugin: str) -> Callable[[File], OpenImage]:
-    """Make the header reader for one of Pillow's plugins, such as "WebP".
+def pillow_class(plugin: str) -> Callable[[Any], ImageFile]:
+    """Give the class of one of Pillow's plugins, such as "WebP", or of "Heif" without registering it.
 
     `Image.open` would apply the process-wide pixel limit, and would try formats that run other programs.
     """
-    return lambda file: _open(getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile"), file)
-
-
-def open_heic(file: File) -> OpenImage:
-    """Read the header of a HEIC file, without registering its plugin for the whole process."""
+    if plugin != "Heif":
+        return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
-        raise missing_extra("HEIC", "heic") from None
-    return _open(HeifImageFile, file)
+        raise UnreadableImage(missing_extra("Reading HEIC", "heic")) from None
+    return HeifImageFile
+
+
+def opener(plugin: str) -> Callable[[File], OpenImage]:
+    """Make the header reader for one of Pillow's plugins."""
+    return lambda file: _open(pillow_class(plugin), file)
 
 
 def open_jpeg_2000(file: File) -> OpenImage:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from .decoding import Picture, Source
 from .files import UnreadableImage
-from .reader import ImageReader, Picture, Source
+from .reader import ImageReader
 from .resizing import resize
 from .scale import IntensityScale
 

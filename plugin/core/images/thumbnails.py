@@ -1,90 +1,70 @@
 """A dataset as equally sized thumbnails, in bounded memory."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 
 import numpy as np
 
-from ..progress import Report, silent
-from ..rows import BATCH_VALUES, RowFile, Rows, batch_slices
-from .reader import ImageReader, Source
+from ..rows import BATCH_VALUES, RowFile, batch_slices
+from .decoding import Picture, Size
+from .passes import Reads, Request
+from .reader import ImageReader
 from .resizing import resize, with_channels
-from .scale import IntensityScale
 
 # Lossy formats leave a grey image's channels up to this many levels apart, on average and anywhere.
 _MEAN_CHROMA_NOISE = 3
 _PEAK_CHROMA_NOISE = 16
 
 
-@dataclass(frozen=True)
-class Thumbnails:
-    """The readable sources, resized.
+class ImageRows:
+    """Gathers uint8 images of one size in a file: in grey if all look grey, however they were stored.
 
     Attributes:
-        pixels: uint8, shape (len(kept), height, width, 1 or 3).
-        kept: The position among the sources of each row.
-        skipped: The position of each other source, and why it could not be read.
-        scale: The intensity scale to store with a run, if any image needed one.
-        notes: What a user should know about how the files were read.
+        batch_size: How many images to add at a time.
     """
 
-    pixels: Rows
-    kept: np.ndarray
-    skipped: dict[int, str]
-    scale: IntensityScale | None
-    notes: list[str]
+    def __init__(self, size: Size, channels: int | None = None) -> None:
+        """With `channels`, 1 or 3, all images are converted to that."""
+        self.batch_size = max(1, BATCH_VALUES // math.prod(size))
+        self._rows, self._channels = RowFile((*size, channels or 1), np.uint8), channels
+
+    def add(self, images: Sequence[np.ndarray]) -> None:
+        channels = self._channels or max(self._rows.shape[3], *(image.shape[2] for image in images))
+        batch = np.array([with_channels(image, channels) for image in images])
+        if not self._channels and _shows_colour(batch):
+            self._channels = 3
+        self._convert(channels)
+        self._rows.append(batch)
+
+    def finish(self) -> RowFile:
+        """Give the images, of shape (n, height, width, 1 or 3)."""
+        self._convert(self._channels or 1)
+        return self._rows
+
+    def _convert(self, channels: int) -> None:
+        if (old := self._rows).shape[3] != channels:
+            self._rows = RowFile((*old.shape[1:3], channels), np.uint8)
+            for batch in batch_slices(old):
+                self._rows.append(with_channels(old[batch], channels))
 
 
-def read_thumbnails(
-    sources: Sequence[Source],
-    size: tuple[int, int],
-    *,
-    channels: int | None = None,
-    scale: IntensityScale | None = None,
-    report: Report = silent,
-) -> Thumbnails:
-    """Decode images or crops and stretch them to one size.
-
-    Args:
-        sources: What to read. Keep the crops of one file together, so that it is decoded once.
-        size: The height and width.
-        channels: 1 or 3. By default 1 if every readable image looks grey, however it is stored.
-        scale: A stored run's scale, to read new images as it read its own.
-        report: Hears the progress.
-    """
-    height, width = size
-    reader = ImageReader(sources, scale)
+def thumbnails_of(reader: ImageReader, size: Size, channels: int | None = None) -> Reads[RowFile]:
+    """Stretch a reader's readable images or crops to one height and width, as `ImageRows` keeps them."""
+    rows = ImageRows(size, channels)
     # Decoding to twice the size keeps the mean error over photos near one level in 255.
-    thumbnails = reader.map(
-        lambda picture: resize(picture.pixels, size), min_size=(2 * height, 2 * width), report=report
-    )
-    rows = RowFile((height, width, channels or 1), np.uint8)
-    has_colour = False
-    while images := list(islice(thumbnails, max(1, BATCH_VALUES // (height * width)))):
-        stored = channels or max(rows.shape[3], *(image.shape[2] for image in images))
-        batch = np.array([with_channels(image, stored) for image in images])
-        has_colour = has_colour or (not channels and shows_colour(batch))
-        rows = rows_with_channels(rows, stored)
-        rows.append(batch)
-    rows = rows_with_channels(rows, channels or (3 if has_colour else 1))
-    return Thumbnails(rows, reader.kept, reader.skipped, reader.scale, reader.notes)
+    yield Request(reader, partial(_thumbnail, size), rows.add, rows.batch_size, (2 * size[0], 2 * size[1]))
+    return rows.finish()
 
 
-def shows_colour(batch: np.ndarray) -> bool:
+def _thumbnail(size: Size, picture: Picture) -> np.ndarray:
+    return resize(picture.pixels, size)
+
+
+def _shows_colour(batch: np.ndarray) -> bool:
     """Tell whether any of some uint8 images has more colour than lossy saving gives a grey one."""
     if batch.shape[3] == 1:
         return False
     red, green, blue = np.moveaxis(batch, 3, 0)
     chroma = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
     return bool(chroma.max() > _PEAK_CHROMA_NOISE or chroma.mean(axis=(1, 2)).max() > _MEAN_CHROMA_NOISE)
-
-
-def rows_with_channels(rows: RowFile, channels: int) -> RowFile:
-    """Make stored images grey (1) or RGB (3), in a new file unless they are so already."""
-    if rows.shape[3] == channels:
-        return rows
-    converted = RowFile((*rows.shape[1:3], channels), np.uint8)
-    for batch in batch_slices(rows):
-        converted.append(with_channels(rows[batch], channels))
-    return converted

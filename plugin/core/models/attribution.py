@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from captum.attr import LayerGradCam, Occlusion, Saliency
 
-from ..autoencoder.devices import to_tensor
+from ..devices import to_tensor
 from ..errors import InputError
 from ..images import resize
 from .networks import Network

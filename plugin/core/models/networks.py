@@ -10,8 +10,8 @@ import torch
 from PIL import Image
 from timm.data import ImageNetInfo, create_transform, infer_imagenet_subset
 
-from ..autoencoder.devices import choose_device, computing_on, to_tensor
 from ..backbones import input_size, load_timm
+from ..devices import choose_device, computing_on, to_tensor
 from ..errors import InputError
 from ..images import resize, with_channels
 from ..progress import Report

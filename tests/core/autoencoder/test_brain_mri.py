@@ -10,7 +10,8 @@ from scipy.stats import spearmanr
 from eigenlens.plugin.core.autoencoder.presets import PRESETS
 from eigenlens.plugin.core.autoencoder.training import train_autoencoder
 from eigenlens.plugin.core.components import fit_components
-from eigenlens.plugin.core.images import Source, read_thumbnails
+from eigenlens.plugin.core.images import Source
+from support.decoding import read_thumbnails
 
 
 def test_components_follow_head_size_and_slice_position_and_gather_cut_off_slices(pack):

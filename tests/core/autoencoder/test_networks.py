@@ -4,9 +4,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eigenlens.plugin.core.autoencoder.devices import to_tensor
 from eigenlens.plugin.core.autoencoder.networks import Network
 from eigenlens.plugin.core.autoencoder.presets import PRESETS
+from eigenlens.plugin.core.devices import to_tensor
 
 
 def untrained(preset, images):

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from eigenlens.plugin.core.autoencoder import devices, trainer, training
+from eigenlens.plugin.core import devices
+from eigenlens.plugin.core.autoencoder import trainer, training
 from eigenlens.plugin.core.autoencoder.networks import Network
 from eigenlens.plugin.core.autoencoder.training import train_autoencoder
 from eigenlens.plugin.core.components import fit_components

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from eigenlens.plugin.core.images import ImageReader, read_thumbnails
-from support.decoding import errors, read, reason, save, save_tiff, sources
+from eigenlens.plugin.core.images import ImageReader
+from support.decoding import errors, read, read_thumbnails, reason, save, save_tiff, sources
 
 KINDS = {
     "a.jpg": {},

@@ -6,8 +6,8 @@ import pytest
 from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate
 
-from eigenlens.plugin.core.images import Source, browser_can_show, read_thumbnails
-from support.decoding import errors, read, read_together, reason
+from eigenlens.plugin.core.images import Source, browser_can_show
+from support.decoding import errors, read, read_thumbnails, read_together, reason
 
 
 def dataset(**attributes):

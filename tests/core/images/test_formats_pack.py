@@ -7,8 +7,8 @@ from PIL import Image, ImageOps
 from pydicom import dcmread
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 
-from eigenlens.plugin.core.images import ImageReader, IntensityScale, read_thumbnails
-from support.decoding import errors, read, sources
+from eigenlens.plugin.core.images import ImageReader, IntensityScale
+from support.decoding import errors, read, read_thumbnails, sources
 
 
 def files(pack, pattern):

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from eigenlens.plugin.core.images import ImageReader, Source, UnreadableImage, read_preview
-from eigenlens.plugin.core.images import reader as reader_module
+from eigenlens.plugin.core.images import ImageReader, Source, UnreadableImage, decoding, read_preview
 from eigenlens.plugin.core.images.chunks import map_in_chunks
 from eigenlens.plugin.core.threads import core_count
 from support.decoding import errors, reason, save, sources
@@ -83,8 +82,8 @@ def test_crops_follow_the_upright_image(tmp_path, photo):
 
 
 def test_a_file_is_decoded_once_for_all_its_crops(png, large_jpeg, monkeypatch):
-    opened, open_image = [], reader_module.open_image
-    monkeypatch.setattr(reader_module, "open_image", lambda file: opened.append(file) or open_image(file))
+    opened, open_image = [], decoding.open_image
+    monkeypatch.setattr(decoding, "open_image", lambda file: opened.append(file) or open_image(file))
     many = [Source(path, (0, 0, 0.5, 0.5)) for path in (png, large_jpeg) for _ in range(1500)]
 
     assert list(ImageReader(many).map(lambda picture: picture.position)) == list(range(3000))

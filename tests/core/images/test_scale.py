@@ -4,8 +4,8 @@ import imagecodecs
 import numpy as np
 import pytest
 
-from eigenlens.plugin.core.images import IntensityScale, Source, read_preview, read_thumbnails
-from support.decoding import errors, read, read_together, save, save_tiff, sources
+from eigenlens.plugin.core.images import IntensityScale, Source, read_preview
+from support.decoding import errors, read, read_thumbnails, read_together, save, save_tiff, sources
 
 
 def twelve_bit(levels):

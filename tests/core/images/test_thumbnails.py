@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from PIL import Image
 from skimage import data
 
-from eigenlens.plugin.core.images import read_thumbnails, resize
-from support.decoding import errors, save, sources
+from eigenlens.plugin.core.images import resize
+from support.decoding import errors, read_thumbnails, save, sources
 
 
 def resampling_matrix(old, new):

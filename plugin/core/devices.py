@@ -1,14 +1,16 @@
 """Where torch computes, and in what precision."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cache
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
-from ..errors import InputError
-from ..rows import Rows, batch_slices
-from ..threads import core_count
+from .errors import InputError
+from .rows import Rows, batch_slices
+from .threads import core_count
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -47,10 +49,9 @@ def pass_slices(images: Rows, device: torch.device) -> Iterator[slice]:
 @contextmanager
 def computing_on(device: torch.device) -> Iterator[None]:
     """Keep torch within the container's CPU limit, and explain running out of memory."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(min(threads, core_count()))
     try:
-        yield
+        with _within_cpu_limit():
+            yield
     except (RuntimeError, MemoryError) as error:
         # Only CUDA has a class for it; the CPU and MPS allocators raise a plain RuntimeError.
         signs = ("out of memory", "can't allocate memory", "not enough memory")
@@ -60,8 +61,30 @@ def computing_on(device: torch.device) -> Iterator[None]:
             f"The network ran out of memory on {device}. "
             "Lower size, choose a smaller model or preset, free some memory or choose another device."
         ) from error
-    finally:
-        torch.set_num_threads(threads)
+
+
+@contextmanager
+def _within_cpu_limit() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    with ExitStack() as stack:
+        if threads > core_count():
+            torch.set_num_threads(core_count())
+            stack.callback(torch.set_num_threads, threads)
+        yield
+
+
+def on_this_thread() -> AbstractContextManager[object]:
+    """Inside `computing_on`, have torch use the calling thread alone, and leave other threads as they are.
+
+    Torch's own threads wait for each other after every layer, so one that another program holds up stalls
+    them all. Threads of ours that each take a whole batch do not.
+    """
+    return _openmp().limit(limits=1)
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def to_tensor(images: np.ndarray, device: torch.device) -> torch.Tensor:
