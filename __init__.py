@@ -12,9 +12,9 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def register(plugin: Any) -> None:
-    """Register the operators and panels. FiftyOne calls this."""
+    """Register the operators and the panel. FiftyOne calls this."""
     from .operators.listing import OPERATORS
-    from .panels.listing import PANELS
+    from .panels.listing import EigenlensPanel
 
-    for operator in (*OPERATORS, *PANELS):
+    for operator in (*OPERATORS, EigenlensPanel):
         plugin.register(operator)

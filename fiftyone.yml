@@ -33,10 +33,4 @@ operators:
   - map_components
   - cancel
 panels:
-  - eigenlens_components
-  - eigenlens_review
-  - eigenlens_density
-  - eigenlens_means
-  - eigenlens_compare
-  - eigenlens_metadata
-  - eigenlens_model
+  - eigenlens

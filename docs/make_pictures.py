@@ -24,7 +24,7 @@ def main() -> None:
     print(el.survey(dataset))
     el.compare(dataset, "ground_truth=tumour", unit="patient")
     first_clicks = {
-        "review": "Next",
+        "review": "Next group",
         "components": "PC 11, lowest first",
         "density": re.compile("tumour"),
         "means": re.compile("tumour"),

@@ -7,7 +7,7 @@ from typing import Any
 import fiftyone.operators as foo
 from fiftyone.operators import types
 
-from ..plugin.analyses.catalog import Entry
+from ..plugin.analyses.catalog import PANEL, Entry
 from ..plugin.core.errors import InputError
 from .jobs import Cancelled, Job
 
@@ -67,8 +67,6 @@ class DeclaredOperator(foo.Operator):
             yield show("failed", f"{type(error).__name__}: {error}. The App's terminal has the details.")
         else:
             yield ctx.ops.reload_dataset()
-            yield show(
-                "done", str(result or "Done."), panel=self.entry.panel, key=getattr(result, "key", None)
-            )
-            if self.entry.panel:
-                yield ctx.ops.open_panel(self.entry.panel, layout="horizontal")
+            yield show("done", str(result or "Done."), tab=self.entry.tab, key=getattr(result, "key", None))
+            if panel := PANEL if self.entry.tab else self.entry.panel:
+                yield ctx.ops.open_panel(panel, layout="horizontal")

@@ -1,4 +1,4 @@
-"""The Compare panel: a ranked list of findings, each of which opens to its figure and its samples."""
+"""The Compare tab: a ranked list of findings, each of which opens to its figure and its samples."""
 
 from functools import lru_cache
 from typing import Any
@@ -6,17 +6,18 @@ from typing import Any
 from ..plugin.analyses.comparison_run import ComparisonRun, Finding, Letter
 from ..plugin.figures.pictures import data_uri, split_poles
 from ..plugin.store import scores
-from ..plugin.store.items import check_images
+from ..plugin.store.sides import usual_comparison
 from . import widgets as ui
 from .focus import Focus
 from .page import action, noun
 from .run_page import RunPage
 from .widgets import Child, Widget, on
 
-TABS = {"findings": "Findings", "samples": "Samples", "eigenimages": "Eigen-images"}
+PARTS = {"findings": "Findings", "samples": "Samples", "eigenimages": "Eigen-images"}
 ENDS = {"unlike": "Least like", "like": "Most like"}
 SHARED = {"image": "images", "unit": "units"}
 LETTERS: tuple[Letter, Letter] = ("b", "a")
+OTHER: dict[Letter, Letter] = {"a": "b", "b": "a"}
 FINDINGS_A_SHEET = 8
 SLOTS = 10
 PREVIEWS = 5
@@ -33,19 +34,14 @@ def _end(run: ComparisonRun, side: str, end: str, n_samples: int) -> list[scores
 
 
 class ComparePage(RunPage[ComparisonRun]):
-    """State: the `run`, `tab` and `sheet`, the open `finding`, and whether to list `doubtful` ones."""
+    """State: the `run`, `part` and `sheet`, the open `finding`, and whether to list `doubtful` ones."""
 
-    panel = "eigenlens_compare"
+    tab = "compare"
 
     @property
     def numbered(self) -> dict[int, Finding]:
         """Every finding by its number, with those that are folded under another."""
         return {found.number: found for lead in self.run.findings for found in (lead, *lead.related)}
-
-    @property
-    def n_samples(self) -> int:
-        """Keys the caches, so that deleted samples leave the strips."""
-        return self.dataset._sample_collection.estimated_document_count()
 
     def name_of(self, side: Letter) -> str:
         return self.run.names["ab".index(side)]
@@ -73,7 +69,7 @@ class ComparePage(RunPage[ComparisonRun]):
         target, name = self.run.header.target, self.name_of(side)
         likeness, side_path, _ = map(target.row_path, self.run.field_names)
         bound: dict[str, Any] = {} if limit is None else {"$gte" if end == "like" else "$lte": limit}
-        order = f"{ENDS[end].lower()} {self.name_of('a' if side == 'b' else 'b')}"
+        order = f"{ENDS[end].lower()} {self.name_of(OTHER[side])}"
         focus = Focus(
             f"{name}, {order} first" if limit is None else f"{name}, {order}, as far as {limit:.2f}",
             {side_path: {"$eq": name}, likeness: scores.ANY_NUMBER | bound},
@@ -96,31 +92,32 @@ class ComparePage(RunPage[ComparisonRun]):
         conditions: dict[str, Any] = {shared: {"$in": list(SHARED)} if what == "unit" else what}
         # A sample that is in both views is marked with the smaller side only.
         conditions |= {side_path: {"$eq": name}} if what == "unit" else {}
-        text = f"{SHARED[what]} on both sides" + f", in {name}" * (what == "unit")
+        text = f"units on both sides, in {name}" if what == "unit" else "images on both sides"
         self.show(target, Focus(text, conditions, reason=f"{what} on both sides"))
 
     def draw_welcome(self) -> Widget:
-        check_images(self.unfocused_grid)
         explanation = [
             "Does the validation set, a new batch or a second hospital differ from the rest? Choose a tag, a "
             "field's value, a saved view or another dataset.",
             "You get a ranked list of the differences in looks, classes, sizes and places. Click one to see "
             "the images behind it.",
         ]
-        return self.welcome("Compare two subsets", explanation, "Compare two subsets", ask=True)
+        suggested = usual_comparison(self.unfocused_grid)
+        return self.welcome("Compare two subsets", explanation, "Compare two subsets", ask=True, **suggested)
 
     def draw_run(self) -> Widget:
-        run, tab = self.run, self.state.get("tab", "findings")
+        run, part = self.run, self.state.get("part", "findings")
         unit = run.options["unit"]
         sizes = [
-            f"{side.name}: {noun(run.header.target, side.size)}" + f", {side.units:,} by {unit}" * bool(unit)
+            f"{side.name}: {noun(run.header.target, side.size)}"
+            + (f", {side.units:,} by {unit}" if unit else "")
             for side in reversed(run.sides)
         ]
-        draw = {"findings": self._findings, "samples": self._samples, "eigenimages": self._eigenimages}[tab]
+        draw = {"findings": self._findings, "samples": self._samples, "eigenimages": self._eigenimages}[part]
         return ui.column(
             ui.text(run.verdict, "title"),
             ui.text(f"{sizes[0]} (orange). {sizes[1]} (blue).", "hint"),
-            ui.row(ui.toggle("Show", tab, TABS, on(self.remember, name="tab")), *self._leaks()),
+            ui.row(ui.toggle("Show", part, PARTS, on(self.remember, name="part")), *self._leaks()),
             *draw(),
         )
 
@@ -135,25 +132,21 @@ class ComparePage(RunPage[ComparisonRun]):
                 f"Show {SHARED[what]} on both sides", on(self.show_shared, what=what, side=side), "quiet"
             )
             for what, any_ in (("image", run.shared_images), ("unit", run.shared_units))
-            if any_ and run.present_paths == run.fields
+            if any_ and not self.missing_field
         ]
 
     def _findings(self) -> list[Child]:
         findings, with_doubtful = self.run.findings, self.state.get("doubtful", False)
         firm = [found for found in findings if found.significant or found.p_value is None]
         listed = findings if with_doubtful else firm
-        last = max(len(listed) - 1, 0) // FINDINGS_A_SHEET
-        sheet = min(self.state.get("sheet", 0), last)
-        earlier, later = (on(self.remember, name="sheet", value=sheet + step) for step in (-1, 1))
+        shown, pager = self.paged(listed, FINDINGS_A_SHEET)
         verb = "Hide" if with_doubtful else "List"
         others = f"{verb} the {len(findings) - len(firm)} that chance could explain"
         return [
-            *map(self._section, listed[sheet * FINDINGS_A_SHEET :][:FINDINGS_A_SHEET]),
+            *map(self._section, shown),
             not firm and ui.text("Nothing differs more than it would between random parts of these samples."),
             ui.row(
-                last > 0 and ui.button("Previous", earlier if sheet else None, "quiet"),
-                last > 0 and ui.text(f"{sheet + 1} of {last + 1}", "hint"),
-                last > 0 and ui.button("Next", later if sheet < last else None, "quiet"),
+                pager,
                 len(firm) < len(findings)
                 and ui.button(others, on(self.remember, name="doubtful", value=not with_doubtful), "quiet"),
             ),
@@ -218,56 +211,45 @@ class ComparePage(RunPage[ComparisonRun]):
     def _thumbnails(self, finding: Finding, side: Letter, count: int, takes: bool) -> list[Widget]:
         ids = tuple(self._ids(finding, side)[:count])
         examples = _examples(self.run, ids, self.n_samples) if ids else []
-        sources = self.thumbnails([example.source for example in examples])
-        return [
-            ui.picture(
-                source,
-                example.source.path,
-                on(self.choose, number=finding.number, side=side, last=example.id if takes else None),
-                None if takes else f"in {self.name_of(side)}",
-            )
-            for example, source in zip(examples, sources, strict=True)
-        ]
+        return self.pictures_of(
+            examples,
+            lambda example: on(
+                self.choose, number=finding.number, side=side, last=example.id if takes else None
+            ),
+            lambda _: None if takes else f"in {self.name_of(side)}",
+        )
 
     def _elsewhere(self) -> list[Child]:
         return [
-            ui.text(
-                f"For the images of {side.name}, open this panel in the dataset '{side.dataset}'.", "hint"
-            )
+            ui.text(f"For the images of {side.name}, open this tab in the dataset '{side.dataset}'.", "hint")
             for letter, side in zip(reversed(LETTERS), self.run.sides, strict=True)
             if not self.run.holds(letter)
         ]
 
     def _samples(self) -> list[Child]:
         run = self.run
-        if run.present_paths != run.fields:
-            deleted = "A field of this run has been deleted. Compute it again, or delete it."
-            return [ui.notice(deleted, severity="warning")]
-        parts: list[Child] = [
-            ui.text(f"A classifier tells the sides apart with an AUC of {run.auc:.2f}, where 0.5 is chance.")
-        ]
-        for side, other in (LETTERS, LETTERS[::-1]):
-            for end, label in ENDS.items() if run.holds(side) else []:
-                examples = _end(run, self.name_of(side), end, self.n_samples)
-                sources = self.thumbnails([example.source for example in examples])
-                pictures = [
-                    ui.picture(
-                        source,
-                        it.source.path,
-                        on(self.sort, side=side, end=end, limit=it.value),
-                        f"{it.value:.2f}",
-                    )
-                    for it, source in zip(examples, sources, strict=True)
-                ]
-                heading = ui.text(
-                    f"In {self.name_of(side)}, {label.lower()} {self.name_of(other)}", "heading"
-                )
-                sort = ui.button("Sort the grid", on(self.sort, side=side, end=end), "quiet")
-                parts += [ui.row(heading, sort), ui.strip(pictures, SLOTS)]
+        if self.missing_field:
+            return [self.missing_field]
         hint = (
             "Click an image to take it and all before it. The number is how typical of the other side it is."
         )
-        return [*parts, ui.text(hint, "hint"), *self._elsewhere()]
+        return [
+            ui.text(f"A classifier tells the sides apart with an AUC of {run.auc:.2f}, where 0.5 is chance."),
+            *(self._end_strip(side, end) for side in filter(run.holds, LETTERS) for end in ENDS),
+            ui.text(hint, "hint"),
+            *self._elsewhere(),
+        ]
+
+    def _end_strip(self, side: Letter, end: str) -> Widget:
+        name, examples = self.name_of(side), _end(self.run, self.name_of(side), end, self.n_samples)
+        pictures = self.pictures_of(
+            examples,
+            lambda example: on(self.sort, side=side, end=end, limit=example.value),
+            lambda example: f"{example.value:.2f}",
+        )
+        heading = ui.text(f"In {name}, {ENDS[end].lower()} {self.name_of(OTHER[side])}", "heading")
+        sort = ui.button("Sort the grid", on(self.sort, side=side, end=end), "quiet")
+        return ui.column(ui.row(heading, sort), ui.strip(pictures, SLOTS))
 
     def _eigenimages(self) -> list[Child]:
         columns = []

@@ -1,4 +1,4 @@
-"""The cards of the Components panel, and the words for what a component follows."""
+"""The cards of the Components tab, and the words for what a component follows."""
 
 from collections.abc import Callable
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""The Components panel: a gallery of components, and the images at both ends of the chosen one."""
+"""The Components tab: a gallery of components, and the images at both ends of the chosen one."""
 
 import logging
 from concurrent.futures import Future
@@ -13,22 +13,17 @@ from ..plugin.core.explanations import Explanation
 from ..plugin.figures.components import histogram_figure, sorted_curve_figure, whole_bins
 from ..plugin.figures.pictures import data_uri
 from ..plugin.store import indexes, scores
-from ..plugin.store.items import check_images
 from ..plugin.store.targets import locate
 from . import widgets as ui
 from .component_gallery import ENDS, card, end_title, in_full
 from .focus import Focus
 from .page import BACKGROUND, action
 from .run_page import RunPage
-from .widgets import Widget, on
+from .widgets import Event, Widget, on
 
 logger = logging.getLogger(__name__)
 
 ORDERS = {"variance": "By variance", "prominence": "By how a group stands out"}
-
-
-def _sample_count(run: ComponentRun) -> int:
-    return run.dataset._sample_collection.estimated_document_count()
 
 
 @lru_cache(maxsize=32)
@@ -37,7 +32,7 @@ def _sorted_values(run: ComponentRun, path: str, n_samples: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=8)
-def _explaining(run: ComponentRun, schema: tuple[str, ...]) -> Future[dict[str, Explanation]]:
+def _explaining(run: ComponentRun, schema: tuple[str, ...], n_samples: int) -> Future[dict[str, Explanation]]:
     def explain() -> dict[str, Explanation]:
         try:
             return run.explain()
@@ -48,14 +43,14 @@ def _explaining(run: ComponentRun, schema: tuple[str, ...]) -> Future[dict[str, 
     explanations = BACKGROUND.submit(explain)
     # Read ahead, so that the first click on a component is as quick as the second.
     for path in run.present_paths:
-        BACKGROUND.submit(_sorted_values, run, path, _sample_count(run))
+        BACKGROUND.submit(_sorted_values, run, path, n_samples)
     return explanations
 
 
 class ComponentsPage(RunPage[ComponentRun]):
     """State: the chosen `run` and `field`, and the gallery's `order`."""
 
-    panel = "eigenlens_components"
+    tab = "components"
 
     @cached_property
     def paths(self) -> list[str]:
@@ -64,15 +59,16 @@ class ComponentsPage(RunPage[ComponentRun]):
     @cached_property
     def explanations(self) -> dict[str, Explanation]:
         """Empty until they are ready: they take a few seconds, and the page does not wait."""
-        return self.when_ready(_explaining(self.run, tuple(self.dataset.get_field_schema()))) or {}
+        return (
+            self.when_ready(_explaining(self.run, tuple(self.dataset.get_field_schema()), self.n_samples))
+            or {}
+        )
 
     @property
     def path(self) -> str:
         """The chosen field."""
         if not self.paths:
-            raise InputError(
-                f"The fields of '{self.run.key}' have been deleted. Compute it again, or delete it."
-            )
+            raise InputError("This run's fields have been deleted. Compute it again, or delete it.")
         return self.state["field"] if self.state.get("field") in self.paths else self.paths[0]
 
     @action
@@ -116,7 +112,6 @@ class ComponentsPage(RunPage[ComponentRun]):
         self.run.name_component(self.path, value)
 
     def draw_welcome(self) -> Widget:
-        check_images(self.unfocused_grid)
         explanation = [
             "Components are the main ways in which your images differ, such as brightness, size or position.",
             "Click one to sort the grid by it. Faulty images gather at one end, where you can tag them.",
@@ -127,10 +122,6 @@ class ComponentsPage(RunPage[ComponentRun]):
         )
 
     def draw_run(self) -> Widget:
-        if not self.paths:
-            return ui.notice(
-                "This run's fields have been deleted. Compute it again, or delete it.", severity="warning"
-            )
         run = self.run
         hint = f"Left: {run.ends[0]}. Right: {run.ends[1]}. Bar: variance."
         return ui.column(
@@ -158,7 +149,7 @@ class ComponentsPage(RunPage[ComponentRun]):
 
     def _details(self) -> Widget:
         run, path, values = self.run, self.path, self._values()
-        focus = self.focus if self.focus and self.focus.marks.get("field") == path else None
+        focus = self.focus if self.marks.get("field") == path else None
         order = None if not (focus and focus.sort_by) else "high" if focus.descending else "low"
         heading = ui.row(
             ui.text(run.title_of(path), "title"),
@@ -192,13 +183,12 @@ class ComponentsPage(RunPage[ComponentRun]):
 
     def _end(self, end: str) -> list[Widget]:
         examples = scores.find_examples(self.dataset, self.path, descending=end == "high")
-        pictures = []
-        for example, source in zip(
-            examples, self.thumbnails([example.source for example in examples]), strict=True
-        ):
+
+        def take_tail(example: scores.Example) -> Event:
             low, high = sorted([example.value, examples[0].value])
-            tail = on(self.filter_range, low=low, high=high, end=end)
-            pictures.append(ui.picture(source, example.source.path, tail, caption=f"{example.value:.3g}"))
+            return on(self.filter_range, low=low, high=high, end=end)
+
+        pictures = self.pictures_of(examples, take_tail)
         return [ui.text(end_title(end, self.explanations.get(self.path)), "heading"), ui.strip(pictures)]
 
     def _training(self, run: AutoencoderRun) -> Widget:
@@ -217,11 +207,10 @@ class ComponentsPage(RunPage[ComponentRun]):
         )
 
     def _values(self) -> np.ndarray:
-        return _sorted_values(self.run, self.path, _sample_count(self.run))
+        return _sorted_values(self.run, self.path, self.n_samples)
 
     def _marked_range(self) -> tuple[float, float] | None:
-        marks = self.focus.marks if self.focus else {}
-        return marks.get("range") if marks.get("field") == self.path else None
+        return self.marks.get("range") if self.marks.get("field") == self.path else None
 
     def _focus_on(
         self,

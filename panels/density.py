@@ -1,4 +1,4 @@
-"""The Density panel: a gallery of classes, and maps on which a drag finds the samples."""
+"""The Density tab: a gallery of classes, and maps on which a drag finds the samples."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,7 +9,7 @@ from ..plugin.analyses.density import DensityRun
 from ..plugin.core.errors import InputError
 from ..plugin.core.images.boxes import Region
 from ..plugin.figures.density import group_figures, map_figure, map_picture, size_figure
-from ..plugin.store.items import check_images, fields_of_type
+from ..plugin.store.items import fields_of_type
 from ..plugin.store.shapes import SHAPED
 from ..plugin.store.targets import Target
 from . import widgets as ui
@@ -41,9 +41,9 @@ def _coverage(run: DensityRun, class_: int, group: int | None = None) -> np.ndar
 
 
 class DensityPage(RunPage[DensityRun]):
-    """State: the `run`, `class` and `flip`; the gallery's `search`, `order` and `page`; two groups' names."""
+    """State: the `run`, `class` and `flip`; the gallery's `search`, `order` and `sheet`; two groups."""
 
-    panel = "eigenlens_density"
+    tab = "density"
 
     @property
     def class_(self) -> int:
@@ -54,10 +54,6 @@ class DensityPage(RunPage[DensityRun]):
     @property
     def name(self) -> str:
         return self.run.atlas.names[self.class_]
-
-    @action
-    def browse(self, name: str, value: str | None = None) -> None:
-        self.state |= {name: value or "", "page": 0}
 
     @action
     def drag_map(self, value: Range, groups: list[int] | None = None) -> None:
@@ -94,7 +90,6 @@ class DensityPage(RunPage[DensityRun]):
         self._show_objects(text, near & atlas.members(other))
 
     def draw_welcome(self) -> Widget:
-        check_images(self.unfocused_grid)
         title, fields = "See where each class lies in the frame", fields_of_type(self.unfocused_grid, SHAPED)
         if not fields:
             return ui.column(
@@ -113,24 +108,12 @@ class DensityPage(RunPage[DensityRun]):
         return ui.column(*self._gallery(), *self._map(), *self._groups(), *self._company())
 
     def _gallery(self) -> list[Child]:
-        atlas, search, order = (
-            self.run.atlas,
-            self.state.get("search", ""),
-            self.state.get("order") or "count",
-        )
+        atlas, search, order = self.run.atlas, self.state.get("search", ""), self.state.get("order", "count")
         by_concentration = order == "concentration"
         ranks = atlas.concentrations if by_concentration else atlas.counts
         ranked = range(len(ranks)) if order == "name" else np.argsort(-ranks, kind="stable").tolist()
         found = [at for at in ranked if search.strip().casefold() in atlas.names[at].casefold()]
-        last = max(len(found) - 1, 0) // CARDS_A_PAGE
-        page = min(self.state.get("page", 0), last)
-        shown = found[page * CARDS_A_PAGE :][:CARDS_A_PAGE]
-
-        def turn(label: str, to: int) -> Widget:
-            return ui.button(
-                label, on(self.remember, name="page", value=to) if 0 <= to <= last else None, "quiet"
-            )
-
+        shown, pager = self.paged(found, CARDS_A_PAGE)
         return [
             ui.row(
                 ui.entry("Search classes", search, on(self.browse, name="search")),
@@ -139,13 +122,7 @@ class DensityPage(RunPage[DensityRun]):
             ui.gallery([self._card(at, by_concentration) for at in shown], width=90)
             if shown
             else ui.notice(f"No class has '{search}' in its name."),
-            last > 0
-            and ui.row(
-                ui.text(f"{len(found):,} classes, page {page + 1} of {last + 1}", "hint"),
-                ui.spacer(),
-                turn("Previous", page - 1),
-                turn("Next", page + 1),
-            ),
+            pager,
         ]
 
     def _card(self, class_: int, by_concentration: bool) -> Widget:
@@ -249,13 +226,9 @@ class DensityPage(RunPage[DensityRun]):
         return Target(self.run.header.target.frames)
 
     def _marked(self, groups: list[int] | None) -> Region | None:
-        marks = self.focus.marks if self.focus else {}
-        here = (marks.get("run"), marks.get("class"), marks.get("groups")) == (
-            self.run.key,
-            self.name,
-            groups,
-        )
-        return Region(*marks["region"]) if here and marks.get("region") else None
+        marks = self.marks
+        is_here = (marks.get("class"), marks.get("groups")) == (self.name, groups)
+        return Region(*marks["region"]) if is_here and marks.get("region") else None
 
     def _show_objects(self, text: str, objects: np.ndarray, **marks: object) -> None:
         """Show the samples that hold some objects, the least usual first."""
@@ -263,7 +236,7 @@ class DensityPage(RunPage[DensityRun]):
         ids, reason = self.run.image_ids(chosen[np.argsort(-self.run.atlas.rarities[chosen])]), text
         if len(ids) > MOST_IDS:
             text += f" (the least usual {MOST_IDS:,} of {len(ids):,})"
-        marks |= {"run": self.run.key, "class": self.name}
+        marks |= {"class": self.name}
         self.show(self._images, Focus(text, ids=ids[:MOST_IDS], reason=reason, marks=marks, ordered=True))
 
 

@@ -1,4 +1,4 @@
-"""The panels that the plugin registers. `fiftyone.yml` must name each of them too."""
+"""The plugin's one panel, and the page behind each of its tabs."""
 
 from importlib import import_module
 from typing import Any
@@ -6,39 +6,26 @@ from typing import Any
 import fiftyone.operators as foo
 from fiftyone.operators import types
 
+from ..plugin.analyses.catalog import PANEL, TABS
 
-class PagePanel(foo.Panel):
-    """A panel that shows one `Page`. The page is imported on first use, not when the App starts."""
 
-    label_text: str
-    icon: str
+def load_page(tab: str) -> Any:
+    """Import the page of a tab, which waits until it is used so that the App starts quickly."""
+    return getattr(import_module(f".{tab}", __package__), f"{TABS[tab]}Page")
+
+
+class EigenlensPanel(foo.Panel):
+    """Hands each of the browser's events to the page of the open tab."""
 
     @property
     def config(self) -> foo.PanelConfig:
-        return foo.PanelConfig(
-            name=f"eigenlens_{self.label_text.lower()}", label=self.label_text, icon=self.icon
-        )
+        return foo.PanelConfig(name=PANEL, label="Eigenlens", icon="blur_on")
 
     def render(self, ctx: foo.ExecutionContext) -> types.Property:
         view = types.View(
-            component="EigenlensPage", composite_view=True, panel=self.name, respond=self.respond
+            component="EigenlensPanel", composite_view=True, tabs=list(TABS.items()), respond=self.respond
         )
         return types.Property(types.Object(), view=view)
 
     def respond(self, ctx: foo.ExecutionContext) -> dict[str, Any]:
-        module = import_module(f".{self.label_text.lower()}", __package__)
-        return getattr(module, f"{self.label_text}Page")(ctx).respond()
-
-
-PANELS = [
-    type(f"{label}Panel", (PagePanel,), {"label_text": label, "icon": icon})
-    for label, icon in [
-        ("Components", "blur_on"),
-        ("Review", "fact_check"),
-        ("Density", "grain"),
-        ("Means", "filter_none"),
-        ("Compare", "compare"),
-        ("Metadata", "bar_chart"),
-        ("Model", "model_training"),
-    ]
-]
+        return load_page(ctx.params["tab"])(ctx).respond()

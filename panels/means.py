@@ -1,6 +1,5 @@
-"""The Means panel: a gallery of mean images, and the modes and the ends of the chosen group."""
+"""The Means tab: a gallery of mean images, and the modes and the ends of the chosen group."""
 
-import math
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +7,6 @@ from ..plugin.analyses.mean_run import MeanRun
 from ..plugin.figures.means import as_levels, deviation_picture, difference_picture, peak_of
 from ..plugin.figures.pictures import data_uri
 from ..plugin.store import scores
-from ..plugin.store.items import check_images
 from . import widgets as ui
 from .focus import Focus
 from .page import action, noun
@@ -55,7 +53,7 @@ def _ends(run: MeanRun, group: str, n_samples: int) -> list[list[scores.Example]
 class MeansPage(RunPage[MeanRun]):
     """State: the chosen `run`, `group` and `end`, and the gallery's `kind`, `order`, `search` and `sheet`."""
 
-    panel = "eigenlens_means"
+    tab = "means"
     _view_mean: Widget | None = None  # Shown in one reply only, as the next may be to a change of the view.
 
     @property
@@ -64,10 +62,9 @@ class MeansPage(RunPage[MeanRun]):
         return self.state["group"] if self.state.get("group") in self.run.counts else self._listed()[0]
 
     @property
-    def marks(self) -> dict[str, Any]:
+    def group_marks(self) -> dict[str, Any]:
         """What the grid shows of the chosen group, if it shows that."""
-        marks = self.focus.marks if self.focus else {}
-        return marks if marks.get("means") == [self.run.key, self.group] else {}
+        return self.marks if self.marks.get("group") == self.group else {}
 
     @action
     def choose(self, group: str, cluster: str | None = None) -> None:
@@ -77,7 +74,7 @@ class MeansPage(RunPage[MeanRun]):
     @action
     def sort(self, value: str) -> None:
         self.state["end"] = value
-        self.choose(self.group, self.marks.get("cluster"))
+        self.choose(self.group, self.group_marks.get("cluster"))
 
     @action
     def take_end(self, end: str, distance: float) -> None:
@@ -85,10 +82,6 @@ class MeansPage(RunPage[MeanRun]):
         text = f"{self.group} at distance {distance:.3g} or {'more' if is_odd else 'less'}"
         condition = {"$gte": distance} if is_odd else scores.ANY_NUMBER | {"$lte": distance}
         self._focus_on(text, condition, end, reason=f"unlike the mean of {self.group}" if is_odd else text)
-
-    @action
-    def arrange(self, name: str, value: str) -> None:
-        self.state |= {name: value, "sheet": 0}
 
     @action
     def average_view(self) -> None:
@@ -110,7 +103,6 @@ class MeansPage(RunPage[MeanRun]):
         )
 
     def draw_welcome(self) -> Widget:
-        check_images(self.unfocused_grid)
         explanation = [
             "The average of a class shows what its images share: a pose, a background, or a mark that a "
             "model could learn instead of the subject.",
@@ -119,16 +111,14 @@ class MeansPage(RunPage[MeanRun]):
         return self.welcome("See the average of each class", explanation, "Compute mean images", ask=True)
 
     def draw_run(self) -> Widget:
-        if self.run.present_paths != self.run.fields:
-            return ui.notice(
-                "A field of this run has been deleted. Compute it again, or delete it.", severity="warning"
-            )
+        if self.missing_field:
+            return self.missing_field
         kind = self.state.get("kind", "mean")
         is_long = len(self.run.counts) > CARDS
         controls = ui.row(
             ui.toggle("Picture", kind, KINDS, on(self.remember, name="kind")),
-            ui.select("Order", self.state.get("order", "name"), ORDERS, on(self.arrange, name="order")),
-            is_long and ui.entry("Search", self.state.get("search", ""), on(self.arrange, name="search")),
+            ui.select("Order", self.state.get("order", "name"), ORDERS, on(self.browse, name="order")),
+            is_long and ui.entry("Search", self.state.get("search", ""), on(self.browse, name="search")),
             ui.spacer(),
             ui.button("Average the current view", on(self.average_view)),
         )
@@ -146,25 +136,13 @@ class MeansPage(RunPage[MeanRun]):
         names = [name for name in self._listed() if search.casefold() in name.casefold()]
         if not names:
             return [ui.notice(f"No group's name contains '{search}'.")]
-        sheets = math.ceil(len(names) / CARDS)
-        sheet = min(self.state.get("sheet", 0), sheets - 1)
+        shown, pager = self.paged(names, CARDS)
         suspects, cards = {shortcut.group for shortcut in run.shortcuts}, []
-        for name in names[sheet * CARDS :][:CARDS]:
+        for name in shown:
             choose = on(self.choose, group=name)
             picture = ui.picture(_picture(run, name, kind, CARD_SIDE), f"{KINDS[kind]} of {name}", choose)
             hint = ("Possible shortcut" if name in suspects else "") if suspects else None
             cards.append(ui.card(name, [picture], choose, name == chosen, f"{run.counts[name]:,}", hint=hint))
-        pager = sheets > 1 and ui.row(
-            ui.button(
-                "Previous", on(self.remember, name="sheet", value=sheet - 1) if sheet else None, "quiet"
-            ),
-            ui.text(f"{sheet + 1} of {sheets}", "hint"),
-            ui.button(
-                "Next",
-                on(self.remember, name="sheet", value=sheet + 1) if sheet + 1 < sheets else None,
-                "quiet",
-            ),
-        )
         return [ui.gallery(cards, width=104), pager, ui.text(self._legend(kind), "hint")]
 
     def _legend(self, kind: str) -> str:
@@ -178,33 +156,21 @@ class MeansPage(RunPage[MeanRun]):
         return f"{scaled} Click one to show its group in the grid."
 
     def _details(self) -> Widget:
-        run, group, marks = self.run, self.group, self.marks
-        order = (
-            None
-            if not (marks and self.focus and self.focus.sort_by)
-            else "odd"
-            if self.focus.descending
-            else "typical"
-        )
+        run, group, marks = self.run, self.group, self.group_marks
+        focus = self.focus if marks else None
+        order = ("odd" if focus.descending else "typical") if focus and focus.sort_by else None
         summaries = [
             ui.picture(_picture(run, group, kind, 2 * CARD_SIDE), label, on(self.choose, group=group), label)
             for kind, label in KINDS.items()
         ]
-        clusters = [
-            ui.card(
-                name.removeprefix(f"{group} "),
-                [
-                    ui.picture(
-                        data_uri(mean, CARD_SIDE), name, choose := on(self.choose, group=group, cluster=name)
-                    )
-                ],
-                choose,
+        clusters = []
+        for name, size, mean in filter(lambda cluster: cluster.size, run.clusters[group]):
+            choose = on(self.choose, group=group, cluster=name)
+            picture, is_shown = (
+                ui.picture(data_uri(mean, CARD_SIDE), name, choose),
                 name == marks.get("cluster"),
-                f"{size:,}",
             )
-            for name, size, mean in run.clusters[group]
-            if size
-        ]
+            clusters.append(ui.card(name.removeprefix(f"{group} "), [picture], choose, is_shown, f"{size:,}"))
         overlap = "One that is in several groups has its distance and its cluster from the smallest of them."
         return ui.column(
             ui.row(
@@ -212,7 +178,8 @@ class MeansPage(RunPage[MeanRun]):
             ),
             ui.strip(summaries, 4),
             *([ui.text("Clusters", "heading"), ui.gallery(clusters, width=104)] if len(clusters) > 1 else []),
-            *self._end_strips(),
+            *self._end_strip("typical"),
+            *self._end_strip("odd"),
             ui.text(
                 "Click an image to take it and all beyond it. The number is its distance from the mean.",
                 "hint",
@@ -220,22 +187,12 @@ class MeansPage(RunPage[MeanRun]):
             run.groups_overlap and ui.text(overlap, "hint"),
         )
 
-    def _end_strips(self) -> list[Widget]:
-        widgets = []
-        ends = _ends(self.run, self.group, self.dataset._sample_collection.estimated_document_count())
-        for end, examples in zip(ENDS, ends, strict=True):
-            sources = self.thumbnails([example.source for example in examples])
-            pictures = [
-                ui.picture(
-                    source,
-                    example.source.path,
-                    on(self.take_end, end=end, distance=example.value),
-                    f"{example.value:.3g}",
-                )
-                for example, source in zip(examples, sources, strict=True)
-            ]
-            widgets += [ui.text(ENDS[end].removesuffix(" first"), "heading"), ui.strip(pictures)]
-        return widgets
+    def _end_strip(self, end: str) -> list[Widget]:
+        examples = _ends(self.run, self.group, self.n_samples)[end == "odd"]
+        pictures = self.pictures_of(
+            examples, lambda example: on(self.take_end, end=end, distance=example.value)
+        )
+        return [ui.text(ENDS[end].removesuffix(" first"), "heading"), ui.strip(pictures)]
 
     def _shortcuts(self) -> list[Child]:
         check, heading = self.run.shortcut_check, ui.text("Shortcut check", "title")
@@ -259,7 +216,7 @@ class MeansPage(RunPage[MeanRun]):
         query = run.grouping.query(run.grouping.names.index(group), target) if run.groups_overlap else None
         if cluster or not query:
             query = {cluster_path: {"$in": [cluster] if cluster else [c.name for c in run.clusters[group]]}}
-        marks = {"means": [run.key, group], "cluster": cluster}
+        marks = {"group": group, "cluster": cluster}
         focus = Focus(
             text if reason else f"{text}, {ENDS[end].lower()}",
             query | {distance_path: condition},

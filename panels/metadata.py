@@ -1,4 +1,4 @@
-"""The Metadata panel: how each field, signal and EXIF tag is spread, and what goes with each class."""
+"""The Metadata tab: how each field, signal and EXIF tag is spread, and what goes with each class."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,6 @@ from ..plugin.core.errors import InputError
 from ..plugin.figures.metadata import distribution_figure, split_figure
 from ..plugin.store.columns import Column
 from ..plugin.store.groups import Query
-from ..plugin.store.items import check_images
 from ..plugin.store.targets import Target
 from . import widgets as ui
 from .focus import Focus
@@ -18,7 +17,7 @@ from .page import action, noun
 from .run_page import RunPage
 from .widgets import Child, Widget, on
 
-TABS = {"fields": "Fields", "compute_signals": "Signals", "compute_exif": "EXIF", "pairs": "Associations"}
+PARTS = {"fields": "Fields", "compute_signals": "Signals", "compute_exif": "EXIF", "pairs": "Associations"}
 SCALES = {"linear": "Linear", "log": "Log"}
 NONE = "$none"  # No field can have this name.
 FIELDS_A_PAGE = 8
@@ -27,9 +26,9 @@ COUNTING = ui.text("Counting…", "hint")
 
 
 class MetadataPage(RunPage[Run]):
-    """Two of its tabs show a run each, and the others need none.
+    """Two of its parts show a run each, and the others need none.
 
-    State: the `tab` and `run`; the charts' `search`, `page`, `by` and `scale`; `classes` and `with`.
+    State: the `part` and `run`; the charts' `search`, `sheet`, `by` and `scale`; `classes` and `with`.
     """
 
     counts: Counts
@@ -37,16 +36,16 @@ class MetadataPage(RunPage[Run]):
     filled: list[Column]
 
     @property
-    def tab(self) -> str:
-        """The chosen tab, or else that of the run that has just been computed."""
-        if "tab" in self.state:
-            return self.state["tab"]
+    def part(self) -> str:
+        """The chosen part, or else that of the run that has just been computed."""
+        if "part" in self.state:
+            return self.state["part"]
         header = describing_runs(self.dataset).get(self.state.get("run", ""))
         return header.analysis if header else "fields"
 
     @property
     def analyses(self) -> list[str]:
-        return [self.tab]
+        return [self.part]
 
     @property
     def target(self) -> Target:
@@ -54,7 +53,7 @@ class MetadataPage(RunPage[Run]):
 
     @action
     def browse(self, name: str, value: str = "") -> None:
-        self.state |= {"tab": self.tab, "search": "", "page": 0, name: value}
+        self.state |= {"part": self.part, "search": "", "sheet": 0, name: value}
 
     @action
     def click(self, path: str, value: list[int], by: str | None = None) -> None:
@@ -79,24 +78,20 @@ class MetadataPage(RunPage[Run]):
         del self.unfocused_grid  # It shows other rows now.
 
     def draw(self) -> Widget:
-        tabs = ui.row(ui.toggle("Show", self.tab, TABS, on(self.browse, name="tab")))
+        parts = ui.row(ui.toggle("Show", self.part, PARTS, on(self.browse, name="part")))
         self.counts = Counts(self.unfocused_grid)
         if (survey := self.when_ready(self.counts.survey())) is None:
-            return ui.column(tabs, COUNTING)
+            return ui.column(parts, COUNTING)
         self.total, self.filled = survey
         if not self.total:
-            return ui.column(tabs, ui.notice("There are no samples here. Add some, or loosen the filters."))
-        if self.tab == "fields":
+            return ui.column(parts, ui.notice("There are no samples here. Add some, or loosen the filters."))
+        if self.part == "fields":
             described = describing_runs(self.dataset)
-            return ui.column(tabs, *self._charts([c for c in self.filled if c.owner not in described]))
-        return ui.column(tabs, *(self._associations() if self.tab == "pairs" else [super().draw()]))
+            return ui.column(parts, *self._charts([c for c in self.filled if c.owner not in described]))
+        return ui.column(parts, *(self._associations() if self.part == "pairs" else [super().draw()]))
 
     def draw_welcome(self) -> Widget:
-        try:
-            check_images(self.unfocused_grid)
-        except InputError as refusal:
-            return ui.notice(str(refusal))
-        if self.tab == "compute_signals":
+        if self.part == "compute_signals":
             about = "Signals are plain measurements: brightness, sharpness, noise, size, format and more."
             return self.welcome("Find the dark, the blurred and the tiny", [about], "Compute signals")
         about = "EXIF data gives the camera, time and country. Exact positions are written only if you ask."
@@ -116,17 +111,11 @@ class MetadataPage(RunPage[Run]):
     def _charts(self, columns: Sequence[Column]) -> list[Child]:
         search, by = self.state.get("search", ""), self.counts.columns.get(self.state.get("by", NONE))
         found = [column for column in columns if search.strip().casefold() in column.path.casefold()]
-        last = max(len(found) - 1, 0) // FIELDS_A_PAGE
-        page = min(self.state.get("page", 0), last)
+        shown, pager = self.paged(found, FIELDS_A_PAGE)
         splits = {column.path: column.path for column in [*self._categories(), *filter(None, [by])]}
         scale = self.state.get("scale", "linear")
 
-        def turn(label: str, to: int) -> Widget:
-            return ui.button(
-                label, on(self.remember, name="page", value=to) if 0 <= to <= last else None, "quiet"
-            )
-
-        charts = [self._chart(column, by) for column in found[page * FIELDS_A_PAGE :][:FIELDS_A_PAGE]]
+        charts = [self._chart(column, by) for column in shown]
         return [
             ui.row(
                 ui.entry("Search fields", search, on(self.browse, name="search")),
@@ -141,15 +130,7 @@ class MetadataPage(RunPage[Run]):
             ui.row(
                 ui.text(f"{noun(self.target, self.total)}. Click or drag to see some in the grid.", "hint"),
                 ui.spacer(),
-                *(
-                    [
-                        ui.text(f"Page {page + 1} of {last + 1}", "hint"),
-                        turn("Previous", page - 1),
-                        turn("Next", page + 1),
-                    ]
-                    if last
-                    else []
-                ),
+                pager,
             ),
             ui.gallery(charts, width=360)
             if charts
@@ -163,15 +144,16 @@ class MetadataPage(RunPage[Run]):
         if values is None or (by and not crossed):
             return ui.column(ui.text(path, "heading"), COUNTING)
         rows = _plural(self.target).capitalize()
-        left_out = [f"{values.unlisted:,} rarer values"] * bool(values.unlisted)
+        unlisted = {"rarer values": values.unlisted}
         if by and crossed and crossed[1].size:
             figure, click = split_figure(values, *crossed, rows), on(self.click, path=path, by=by.path)
-            left_out += [f"{crossed[0].unlisted:,} smaller groups"] * bool(crossed[0].unlisted)
+            unlisted["smaller groups"] = crossed[0].unlisted
         else:
             marked = dict(self.focus.marks.get("bars", []) if self.focus else []).get(path, [])
             figure = distribution_figure(values, rows, marked, self.state.get("scale") == "log")
             click = on(self.click, path=path)
         drag = on(self.drag, path=path, axis="x" if values.ticks else "y")
+        left_out = [f"{count:,} {what}" for what, count in unlisted.items() if count]
         missing = f"{values.missing:,} missing ({values.missing / self.total:.0%})"
         return ui.column(
             ui.row(
@@ -204,7 +186,9 @@ class MetadataPage(RunPage[Run]):
             return [choices, COUNTING]
         found, n_read = answer
         ranked = [pair for pair in found if not other or pair.path == other.path]
-        among = noun(self.target, n_read) + f", drawn evenly from {self.total:,}" * (n_read < self.total)
+        among = noun(self.target, n_read) + (
+            f", drawn evenly from {self.total:,}" if n_read < self.total else ""
+        )
         hint = (
             f"Among {among}. A strength of 0 is chance, and 1 means that neither occurs alone. "
             "Near-copies, such as the slices of one scan, can make an accident look like a pattern."

@@ -1,4 +1,4 @@
-"""What the Metadata panel asks of the database: in the background, and once for each state of the data."""
+"""What the Metadata tab asks of the database: in the background, and once for each state of the data."""
 
 import time
 from collections.abc import Callable, Hashable, Sequence

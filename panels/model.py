@@ -1,11 +1,10 @@
-"""The Model panel: what a trained model makes of the dataset. Each analysis has a file of its own here."""
+"""The Model tab: what a trained model makes of the dataset. Each analysis has a file of its own here."""
 
 from typing import Any
 
 from ..plugin.analyses.catalog import ANALYSES, TOOLS
 from ..plugin.analyses.run import Run
 from ..plugin.core.errors import InputError
-from ..plugin.store.items import check_images
 from ..plugin.store.targets import Target
 from . import model_difficulty, model_errors, model_positions, model_saliency, model_sensitivity
 from . import widgets as ui
@@ -27,7 +26,7 @@ PARTS: dict[str, Any] = {
 class ModelPage(RunPage[Run]):
     """State: the `run`, and what its part remembers."""
 
-    panel = "eigenlens_model"
+    tab = "model"
 
     @action
     def pick(self, value: Any, **details: Any) -> None:
@@ -37,7 +36,6 @@ class ModelPage(RunPage[Run]):
         return PARTS[self.run.header.analysis].draw(self, self.run)
 
     def draw_welcome(self) -> Widget:
-        check_images(self.unfocused_grid)
         rows = [
             (
                 [f"{entry.label}…", entry.summary],
@@ -64,13 +62,5 @@ class ModelPage(RunPage[Run]):
         self, text: str, target: Target | None = None, is_few: bool = True, marks: Any = None, **query: Any
     ) -> None:
         """Point the grid at the run's rows that `query` describes, as for `Focus`. A few may be tagged."""
-        marked = {"run": self.run.key, **(marks or {})}
-        self.show(
-            target or self.run.header.target,
-            Focus(text, reason=text if is_few else None, marks=marked, **query),
-        )
-
-    @property
-    def marks(self) -> dict[str, Any]:
-        """What the grid's focus says of this run."""
-        return self.focus.marks if self.focus and self.focus.marks.get("run") == self.run.key else {}
+        focus = Focus(text, reason=text if is_few else None, marks=marks or {}, **query)
+        self.show(target or self.run.header.target, focus)

@@ -1,4 +1,4 @@
-"""Difficulty in the Model panel: the histogram from impossible to easy."""
+"""Difficulty in the Model tab: the histogram from impossible to easy."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Errors along fields in the Model panel: the fields by how much their tails hurt, and one's quantiles."""
+"""Errors along fields in the Model tab: the fields by how much their tails hurt, and one's quantiles."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Position bias in the Model panel: a class's density beside the detector's maps."""
+"""Position bias in the Model tab: a class's density beside the detector's maps."""
 
 from typing import TYPE_CHECKING
 

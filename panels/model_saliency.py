@@ -1,4 +1,4 @@
-"""Saliency in the Model panel: how well the heatmaps match the annotations."""
+"""Saliency in the Model tab: how well the heatmaps match the annotations."""
 
 from typing import TYPE_CHECKING
 

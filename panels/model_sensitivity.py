@@ -1,4 +1,4 @@
-"""Sensitivity in the Model panel: the accuracies, and the classes as a hierarchy with their confusions."""
+"""Sensitivity in the Model tab: the accuracies, and the classes as a hierarchy with their confusions."""
 
 from typing import TYPE_CHECKING, Any
 

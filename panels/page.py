@@ -1,9 +1,10 @@
-"""What every panel does with an event: run its action, then draw itself again.
+"""What every tab's page does with an event: run its action, then draw itself again.
 
 The browser keeps a page's small state and sends it with each event, so the server holds none.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
@@ -26,6 +27,7 @@ IMPACT_ROWS = 8
 BACKGROUND = ThreadPoolExecutor(1, "eigenlens-panel")
 
 Result = TypeVar("Result")
+Entry = TypeVar("Entry")
 Action = TypeVar("Action", bound=Callable[..., None])
 
 
@@ -42,7 +44,7 @@ def noun(target: Target, count: int) -> str:
 
 
 class Page:
-    """One request to a panel. All pages end in the same bar, which tags what the grid shows."""
+    """One request to a tab. All pages end in the same bar, which tags what the grid shows."""
 
     def __init__(self, ctx: foo.ExecutionContext) -> None:
         self.ctx = ctx
@@ -97,6 +99,21 @@ class Page:
         self._effects["again"] = True
         return None
 
+    def paged(self, entries: Sequence[Entry], count: int) -> tuple[Sequence[Entry], Child]:
+        """Give the `count` entries on the open `sheet`, and the buttons that turn it if there are more."""
+        sheets = max(1, math.ceil(len(entries) / count))
+        sheet = min(self.state.get("sheet", 0), sheets - 1)
+        back, forth = (
+            on(self.remember, name="sheet", value=to) if 0 <= to < sheets else None
+            for to in (sheet - 1, sheet + 1)
+        )
+        shown = entries[sheet * count :][:count]
+        return shown, sheets > 1 and ui.row(
+            ui.text(f"{sheet * count + 1:,} to {sheet * count + len(shown):,} of {len(entries):,}", "hint"),
+            ui.button("Previous page", back, "quiet"),
+            ui.button("Next page", forth, "quiet"),
+        )
+
     def reload_app(self) -> None:
         """Have the App fetch the grid and its counts again."""
         self._effects["reload"] = True
@@ -104,6 +121,11 @@ class Page:
     @action
     def remember(self, name: str, value: Any = None) -> None:
         self.state[name] = value
+
+    @action
+    def browse(self, name: str, value: str = "") -> None:
+        """Remember a search or an order, and start again from the first sheet."""
+        self.state |= {name: value, "sheet": 0}
 
     @action
     def run_operator(self, name: str, ask: bool = True, **params: Any) -> None:
@@ -134,7 +156,7 @@ class Page:
         removals.add_tag(self._undecided(), tag, reason or None)
         self.reload_app()
 
-    def decisions(self) -> list[Widget]:
+    def decisions(self) -> list[Child]:
         """Offer more things to do with the chosen rows."""
         return []
 

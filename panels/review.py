@@ -1,19 +1,18 @@
-"""The Review panel: a queue of groups of odd images, each to be removed or kept."""
+"""The Review tab: a queue of groups of odd images, each to be removed or kept."""
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from bson import ObjectId
 
 from ..plugin.analyses.edge_cases import EdgeCaseRun
 from ..plugin.store import scores
-from ..plugin.store.items import check_images
 from ..plugin.store.removals import KEEP, TAG
 from . import widgets as ui
 from .focus import Focus
 from .page import action, noun
 from .run_page import RunPage
-from .widgets import Widget, on
+from .widgets import Child, Widget, on
 
 ROWS_A_PAGE = 8
 THUMBNAILS = 10
@@ -54,15 +53,14 @@ def _queue(run: EdgeCaseRun) -> list[Entry]:
 
 
 class ReviewPage(RunPage[EdgeCaseRun]):
-    """State: the chosen `run`, the `page` of the queue, and the `sizes` that the user gave to entries."""
+    """State: the chosen `run`, the `sheet` of the queue, and the `sizes` that the user gave to entries."""
 
-    panel = "eigenlens_review"
+    tab = "review"
 
-    @cached_property
+    @property
     def opened(self) -> int | None:
         """The entry that the grid shows."""
-        marks = self.focus.marks if self.focus else {}
-        return marks.get("entry") if marks.get("model") == self.run.header.model_id else None
+        return self.marks.get("entry")
 
     def members(self, position: int) -> list[str]:
         entry = _queue(self.run)[position]
@@ -71,12 +69,12 @@ class ReviewPage(RunPage[EdgeCaseRun]):
     @action
     def open(self, position: int) -> None:
         entry = _queue(self.run)[position]
-        marks = {"entry": position, "model": self.run.header.model_id}
+        marks = {"entry": position}
         self.show(
             self.run.header.target,
             Focus(entry.title, ids=self.members(position), ordered=True, reason=entry.reason, marks=marks),
         )
-        self.opened, self.state["page"] = position, position // ROWS_A_PAGE
+        self.state["sheet"] = position // ROWS_A_PAGE
 
     @action
     def resize(self, position: int, value: int) -> None:
@@ -86,10 +84,6 @@ class ReviewPage(RunPage[EdgeCaseRun]):
     @action
     def keep(self) -> None:
         self.decide(KEEP, self.focus.reason if self.focus else None)
-
-    @action
-    def turn_page(self, value: str) -> None:
-        self.state["page"] = int(value) // ROWS_A_PAGE
 
     @action
     def more_like_these(self) -> None:
@@ -107,14 +101,13 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         if not self.ctx.selected and self.opened is not None and self.opened + 1 < len(_queue(self.run)):
             self.open(self.opened + 1)
 
-    def decisions(self) -> list[Widget]:
-        more = [ui.button("More like these", on(self.more_like_these), key="m")] * bool(
-            self.ctx.selected and self.headers
+    def decisions(self) -> list[Child]:
+        more = bool(self.ctx.selected and self.headers) and ui.button(
+            "More like these", on(self.more_like_these), key="m"
         )
-        return [*more, ui.button("Keep", on(self.keep) if self.has_chosen else None, key="k")]
+        return [more, ui.button("Keep", on(self.keep) if self.has_chosen else None, key="k")]
 
     def draw_welcome(self) -> Widget:
-        check_images(self.unfocused_grid)
         explanation = [
             "This ranks the images by how odd they are for this dataset, groups the odd ones, and says why.",
             "You then remove or keep each group.",
@@ -123,17 +116,14 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         return self.welcome("Review the edge cases", explanation, "Find edge cases")
 
     def draw_run(self) -> Widget:
-        if len(self.run.present_paths) < len(self.run.header.paths):
-            return ui.notice(
-                "This run's fields have been deleted. Compute it again, or delete it.", severity="warning"
-            )
+        if self.missing_field:
+            return self.missing_field
         queue = _queue(self.run)
         if not queue:
             return ui.notice(
                 f"Nothing stands out. To see the least typical images anyway, sort by {self.run.fields[0]}."
             )
-        first = min(self.state.get("page", 0), (len(queue) - 1) // ROWS_A_PAGE) * ROWS_A_PAGE
-        shown = range(first, min(first + ROWS_A_PAGE, len(queue)))
+        shown, pager = self.paged(range(len(queue)), ROWS_A_PAGE)
         following = 0 if self.opened is None else self.opened + 1
         flagged = noun(self.run.header.target, sum(entry.size for entry in queue))
         return ui.column(
@@ -141,25 +131,25 @@ class ReviewPage(RunPage[EdgeCaseRun]):
                 ui.text(f"{flagged} to review. Odd is not the same as wrong.", "hint"),
                 ui.spacer(),
                 ui.button(
-                    "Previous", on(self.open, position=following - 2) if following > 1 else None, key="p"
+                    "Previous group",
+                    on(self.open, position=following - 2) if following > 1 else None,
+                    key="p",
                 ),
                 ui.button(
-                    "Next", on(self.open, position=following) if following < len(queue) else None, key="n"
+                    "Next group",
+                    on(self.open, position=following) if following < len(queue) else None,
+                    key="n",
                 ),
             ),
             *map(self._row, shown),
-            len(queue) > ROWS_A_PAGE and self._pager(first, len(queue)),
+            pager,
         )
 
     def _row(self, position: int) -> Widget:
         entry, members, target = _queue(self.run)[position], self.members(position), self.run.header.target
         examples = scores.examples_by_id(self.dataset, target, members[:THUMBNAILS])
         show = on(self.open, position=position)
-        thumbnails = self.thumbnails([example.source for example in examples])
-        pictures = [
-            ui.picture(source, example.source.path, show)
-            for example, source in zip(examples, thumbnails, strict=True)
-        ]
+        pictures = self.pictures_of(examples, lambda _: show, lambda _: None)
         among = {"$in": [ObjectId(id_) for id_ in members]}
         decided = [
             f"{count:,} {word}"
@@ -176,10 +166,3 @@ class ReviewPage(RunPage[EdgeCaseRun]):
             is_open and ui.slider("Take the first", len(members), (1, len(entry.ranked)), 1, resize),
             selected=is_open,
         )
-
-    def _pager(self, first: int, length: int) -> Widget:
-        pages = {
-            str(start): f"{start + 1}–{min(start + ROWS_A_PAGE, length)}"
-            for start in range(0, length, ROWS_A_PAGE)
-        }
-        return ui.row(ui.toggle("Rows", str(first), pages, on(self.turn_page)))

@@ -1,14 +1,15 @@
 """A page that shows one saved run at a time: choosing it, what to know about it, and making more."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 import fiftyone as fo
 import fiftyone.operators as foo
 
-from ..plugin.analyses.catalog import ANALYSES
+from ..plugin.analyses.catalog import ANALYSES, TOOLS
 from ..plugin.analyses.previews import needs_previews
 from ..plugin.analyses.run import Run
 from ..plugin.analyses.saved import list_runs, load_run
@@ -16,15 +17,19 @@ from ..plugin.core.errors import InputError
 from ..plugin.core.images import Source
 from ..plugin.figures.pictures import thumbnails
 from ..plugin.store import records
+from ..plugin.store.items import check_images
+from ..plugin.store.scores import Example
+from ..plugin.store.targets import Target
 from ..plugin.store.views import image_slices
 from . import widgets as ui
 from .focus import Focus
 from .page import Page, action, noun
-from .widgets import Child, Widget, on
+from .widgets import Child, Event, Widget, on
 
 ShownRun = TypeVar("ShownRun", bound=Run)
 
 PROBED_FILES = 20
+SHARED_COMMANDS = ("survey", "export_cleaned", "report")
 
 
 @lru_cache(maxsize=8)
@@ -38,9 +43,9 @@ def _thumbnails(run: Run, sources: tuple[Source, ...]) -> list[str | None]:
 
 
 class RunPage(Page, Generic[ShownRun]):
-    """Subclasses name their panel, and draw a run or the welcome that stands in for one."""
+    """Subclasses name their tab, and draw a run or the welcome that stands in for one."""
 
-    panel: ClassVar[str]
+    tab: ClassVar[str]
 
     def __init__(self, ctx: foo.ExecutionContext) -> None:
         super().__init__(ctx)
@@ -54,7 +59,7 @@ class RunPage(Page, Generic[ShownRun]):
 
     @cached_property
     def headers(self) -> dict[str, records.Header]:
-        """The runs that belong in this panel, oldest first. One of a newer format is left out."""
+        """The runs that belong in this tab, oldest first. One of a newer format is left out."""
         found = []
         for key in list_runs(self.dataset):
             try:
@@ -66,30 +71,67 @@ class RunPage(Page, Generic[ShownRun]):
 
     @property
     def analyses(self) -> list[str]:
-        return [name for name, entry in ANALYSES.items() if entry.panel == self.panel]
+        return [name for name, entry in ANALYSES.items() if entry.tab == self.tab]
+
+    @property
+    def header(self) -> records.Header:
+        """That of the chosen run."""
+        if not self.headers:
+            raise InputError("That run has been deleted.")
+        return self.headers.get(self.state.get("run", "")) or next(iter(self.headers.values()))
 
     @property
     def run(self) -> ShownRun:
         """The chosen run. The same object is returned until it changes, so it can key a cache."""
-        if not self.headers:
-            raise InputError("That run has been deleted.")
-        header = self.headers.get(self.state.get("run", "")) or next(iter(self.headers.values()))
-        return _load(self.dataset.name, self.dataset._doc.id, header.key, header.revision)
+        return _load(self.dataset.name, self.dataset._doc.id, self.header.key, self.header.revision)
 
-    def thumbnails(self, sources: Sequence[Source]) -> list[str | None]:
-        """Show images as the run saw them."""
-        return _thumbnails(self.run, tuple(sources))
+    @property
+    def n_samples(self) -> int:
+        """Keys a cache, so that deleted samples leave it."""
+        return self.dataset._sample_collection.estimated_document_count()
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        """What the grid's focus says of the chosen run."""
+        marks = self.focus.marks if self.focus else {}
+        return marks if self.headers and marks.get("model") == self.header.model_id else {}
+
+    @property
+    def missing_field(self) -> Widget | None:
+        """A notice to draw in place of what needs all the run's fields, if the user has deleted one."""
+        text = "A field of this run has been deleted. Compute the run again, or delete it."
+        return None if self.run.present_paths == self.header.paths else ui.notice(text, severity="warning")
+
+    def show(self, target: Target, focus: Focus) -> None:
+        """Also sign the focus's marks, so that no other run takes them for its own."""
+        model = {"model": self.header.model_id} if self.headers else {}
+        super().show(target, replace(focus, marks=focus.marks | model))
+
+    def pictures_of(
+        self,
+        examples: Sequence[Example],
+        event: Callable[[Example], Event],
+        caption: Callable[[Example], str | None] = lambda example: f"{example.value:.3g}",
+    ) -> list[Widget]:
+        """Show items as the run saw them."""
+        sources = _thumbnails(self.run, tuple(example.source for example in examples))
+        return [
+            ui.picture(source, example.source.path, event(example), caption(example))
+            for example, source in zip(examples, sources, strict=True)
+        ]
 
     def draw(self) -> Widget:
-        content = (
-            [self._chooser(), *self._notices(), self.draw_run()] if self.headers else [self.draw_welcome()]
-        )
-        return ui.column(*(ui.notice(text, severity="warning") for text in self.unreadable), *content)
+        try:
+            content = [*self._notices(), self.draw_run()] if self.headers else [self._checked_welcome()]
+        except InputError as refusal:  # The chooser stays, to delete a damaged run or to leave it.
+            content = [ui.notice(str(refusal), severity="warning" if self.headers else "info")]
+        warnings = [ui.notice(text, severity="warning") for text in self.unreadable]
+        return ui.column(*warnings, bool(self.headers) and self._chooser(), *content)
 
     def welcome(
         self, title: str, explanation: Sequence[str], label: str, ask: bool = False, **params: Any
     ) -> Widget:
-        """Explain an empty panel, with one button that runs its first analysis on the whole dataset."""
+        """Explain an empty tab, with one button that runs its first analysis on the whole dataset."""
         compute = on(self.run_operator, name=self.analyses[0], ask=ask, view_target="BASE_VIEW", **params)
         return ui.column(
             ui.text(title, "title"), *map(ui.text, explanation), ui.row(ui.button(label, compute, "primary"))
@@ -111,18 +153,20 @@ class RunPage(Page, Generic[ShownRun]):
     def score_the_rest(self) -> None:
         self.run_operator("apply_run", ask=False, key=self.run.key, only_unscored=True, view_target="DATASET")
 
+    def _checked_welcome(self) -> Widget:
+        check_images(self.unfocused_grid)
+        return self.draw_welcome()
+
     def _chooser(self) -> Widget:
+        entries = [*(ANALYSES[name] for name in self.analyses), *(TOOLS[name] for name in SHARED_COMMANDS)]
         commands = {
-            f"{ANALYSES[name].label}…": on(self.run_operator, name=name, view_target="DATASET")
-            for name in self.analyses
+            f"{entry.label}…": on(self.run_operator, name=entry.name, view_target="DATASET")
+            for entry in entries
         }
-        commands["Export without the removed samples…"] = on(
-            self.run_operator, name="export_cleaned", view_target="DATASET"
-        )
-        commands["Delete this run…"] = on(self.run_operator, name="delete_run", key=self.run.key)
+        commands["Delete this run…"] = on(self.run_operator, name="delete_run", key=self.header.key)
         options = {key: f"{key}: {ANALYSES[header.analysis].result}" for key, header in self.headers.items()}
         return ui.row(
-            ui.select("Run", self.run.key, options, on(self.choose_run)),
+            ui.select("Run", self.header.key, options, on(self.choose_run)),
             ui.spacer(),
             ui.menu("Actions", commands),
         )
@@ -135,7 +179,7 @@ class RunPage(Page, Generic[ShownRun]):
             notices.append(
                 ui.notice(f"{noun(target, len(run.skipped))} could not be used.", show, severity="warning")
             )
-            if self.focus and "skipped" in self.focus.marks:
+            if "skipped" in self.marks:
                 notices.append(self._reasons())
         if run.can_apply and (unscored := run.count_unscored()) > 0:
             score = ui.button("Score them", on(self.score_the_rest), "quiet")

@@ -4,6 +4,12 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
+PANEL = "eigenlens"
+TABS = {
+    name: name.capitalize()
+    for name in ("components", "review", "means", "density", "compare", "metadata", "model")
+}
+
 
 class Entry(NamedTuple):
     """Where a declared function is, and what to call it in menus.
@@ -16,7 +22,8 @@ class Entry(NamedTuple):
         command: Its name after `eigenlens compute`.
         run_type: The class, in the same file, of the runs that it saves.
         result: What its runs are called in lists.
-        panel: The panel that shows its results.
+        tab: The tab of our panel that shows its results.
+        panel: Or else the panel of FiftyOne's that does.
     """
 
     name: str
@@ -26,6 +33,7 @@ class Entry(NamedTuple):
     command: str = ""
     run_type: str = ""
     result: str = ""
+    tab: str = ""
     panel: str = ""
 
     def load(self) -> Callable[..., Any]:
@@ -48,7 +56,7 @@ ANALYSES = _by_name(
         command="eigenimages",
         run_type="EigenimageRun",
         result="eigen-images",
-        panel="eigenlens_components",
+        tab="components",
     ),
     Entry(
         "compute_autoencoder_components",
@@ -58,7 +66,7 @@ ANALYSES = _by_name(
         command="autoencoder",
         run_type="AutoencoderRun",
         result="autoencoder",
-        panel="eigenlens_components",
+        tab="components",
     ),
     Entry(
         "compute_patch_components",
@@ -68,7 +76,7 @@ ANALYSES = _by_name(
         command="patches",
         run_type="PatchRun",
         result="patches",
-        panel="eigenlens_components",
+        tab="components",
     ),
     Entry(
         "compute_embedding_components",
@@ -78,7 +86,7 @@ ANALYSES = _by_name(
         command="embeddings",
         run_type="EmbeddingRun",
         result="embeddings",
-        panel="eigenlens_components",
+        tab="components",
     ),
     Entry(
         "compute_density_maps",
@@ -88,7 +96,7 @@ ANALYSES = _by_name(
         command="density",
         run_type="DensityRun",
         result="density maps",
-        panel="eigenlens_density",
+        tab="density",
     ),
     Entry(
         "compute_mean_images",
@@ -98,7 +106,7 @@ ANALYSES = _by_name(
         command="means",
         run_type="MeanRun",
         result="mean images",
-        panel="eigenlens_means",
+        tab="means",
     ),
     Entry(
         "compute_signals",
@@ -108,7 +116,7 @@ ANALYSES = _by_name(
         command="signals",
         run_type="SignalRun",
         result="signals",
-        panel="eigenlens_metadata",
+        tab="metadata",
     ),
     Entry(
         "find_edge_cases",
@@ -118,7 +126,7 @@ ANALYSES = _by_name(
         command="edge-cases",
         run_type="EdgeCaseRun",
         result="edge cases",
-        panel="eigenlens_review",
+        tab="review",
     ),
     Entry(
         "compare",
@@ -128,7 +136,7 @@ ANALYSES = _by_name(
         command="comparison",
         run_type="ComparisonRun",
         result="comparison",
-        panel="eigenlens_compare",
+        tab="compare",
     ),
     Entry(
         "compute_exif",
@@ -138,7 +146,7 @@ ANALYSES = _by_name(
         command="exif",
         run_type="ExifRun",
         result="EXIF",
-        panel="eigenlens_metadata",
+        tab="metadata",
     ),
     Entry(
         "compute_sensitivity",
@@ -148,7 +156,7 @@ ANALYSES = _by_name(
         command="sensitivity",
         run_type="SensitivityRun",
         result="sensitivity",
-        panel="eigenlens_model",
+        tab="model",
     ),
     Entry(
         "compute_error_profile",
@@ -158,7 +166,7 @@ ANALYSES = _by_name(
         command="error-profile",
         run_type="ErrorProfileRun",
         result="errors along fields",
-        panel="eigenlens_model",
+        tab="model",
     ),
     Entry(
         "compute_position_bias",
@@ -168,7 +176,7 @@ ANALYSES = _by_name(
         command="position-bias",
         run_type="PositionBiasRun",
         result="position bias",
-        panel="eigenlens_model",
+        tab="model",
     ),
     Entry(
         "compute_saliency",
@@ -178,7 +186,7 @@ ANALYSES = _by_name(
         command="saliency",
         run_type="SaliencyRun",
         result="saliency",
-        panel="eigenlens_model",
+        tab="model",
     ),
     Entry(
         "compute_difficulty",
@@ -188,7 +196,7 @@ ANALYSES = _by_name(
         command="difficulty",
         run_type="DifficultyRun",
         result="difficulty",
-        panel="eigenlens_model",
+        tab="model",
     ),
     Entry(
         "make_previews",
@@ -206,7 +214,7 @@ TOOLS = _by_name(
         module="survey",
         label="Run the usual analyses",
         summary="Find edge cases, components, signals, means and density maps, from one decoding.",
-        panel="eigenlens_review",
+        tab="review",
     ),
     Entry("apply_run", "saved", "Score new samples", "Score samples with a saved run, without refitting."),
     Entry("delete_run", "saved", "Delete a run", "Delete a run with its fields. No sample is deleted."),

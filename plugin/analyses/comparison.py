@@ -20,10 +20,10 @@ from ..store.runs import check_can_save
 from ..store.sides import (
     REST,
     REST_NAME,
-    UNIT_WORDS,
     Side,
     check_side,
     find_side,
+    likely_unit,
     name_of,
     separate,
     side_choices,
@@ -215,7 +215,7 @@ def _cautions(
     sides: Sequence[Side], unit: str | None, units: Units, resampling: Resampling, twins: int
 ) -> list[str]:
     (a, b), (in_a, in_b) = sides, resampling.counts
-    likely = [path for path in unit_choices(a.samples) if UNIT_WORDS.search(path)] if not unit else []
+    likely = None if unit else likely_unit(a.samples)
     named = ", ".join(units.shared[:5]) + ", …" * (len(units.shared) > 5)
     cautions = {
         f"No test is possible with so few {f'units of {unit!r}' if unit else 'images'}: {in_a:,} in {a.name} "
@@ -225,7 +225,7 @@ def _cautions(
         f"{twins:,} images are on both sides. A sample that is in both views counts for the smaller.": twins,
         f"{len(units.shared):,} units of '{unit}' are on both sides: {named}.": units.shared,
         f"{units.missing:,} samples have no '{unit}', so each counts as a unit.": units.missing,
-        f"The tests take every image as independent. If those of one '{next(iter(likely), '')}' are alike, "
+        f"The tests take every image as independent. If those of one '{likely}' are alike, "
         "choose that field as the unit, or chance differences will pass for real.": likely,
     }
     return [text for text, applies in cautions.items() if applies]

@@ -9,6 +9,7 @@ from fiftyone.core.collections import SampleCollection
 from ..core.errors import InputError, TooFewError
 from ..store import records, scores
 from ..store.items import list_items
+from ..store.views import beside_grid
 from .catalog import ANALYSES
 from .declaration import Choices, Progress, Prominent, declared, reporting
 from .options import Seed
@@ -26,9 +27,7 @@ class ComponentMap(NamedTuple):
     @property
     def spaces(self) -> fo.Space:
         """The Embeddings panel beside the grid: `fo.launch_app(dataset, spaces=plot.spaces)`."""
-        panels = [fo.Panel(type="Samples", pinned=True), fo.Panel(type="Embeddings")]
-        sides = [fo.Space(children=[panel], active_child=panel.component_id) for panel in panels]
-        return fo.Space(children=sides, orientation="horizontal")
+        return beside_grid("Embeddings")
 
     def __str__(self) -> str:
         return (
@@ -38,11 +37,11 @@ class ComponentMap(NamedTuple):
 
 def component_runs(samples: SampleCollection) -> list[str]:
     """List the keys of the runs that have components."""
-    dataset, panel = samples._root_dataset, ANALYSES["compute_eigenimages"].panel
+    dataset = samples._root_dataset
     return [
         key
         for key in list_runs(dataset)
-        if ANALYSES[records.read_header(dataset, key).analysis].panel == panel
+        if ANALYSES[records.read_header(dataset, key).analysis].tab == "components"
     ]
 
 

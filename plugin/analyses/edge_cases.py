@@ -28,6 +28,8 @@ from .weights import pack_weights
 if TYPE_CHECKING:
     from ..core.edge.networks import OwnNetwork, PretrainedNetwork
 
+MOST_ORDINARY = 50_000
+"""So many images tell what is usual as well as all would."""
 ONE_UNIT = 0.8
 """A group is said to be one unit when this share of it comes from that unit."""
 
@@ -86,7 +88,8 @@ def find_edge_cases(
         items, skipped = readable(items, reader)
         model = fit_model(measured.rows, measured.aspects, class_of, class_count, unit_of, seed, report)
         verdicts = model.judge(measured.rows, class_of, report)
-        ordinary = verdicts.scores <= max(THRESHOLD, np.median(verdicts.scores))
+        ordinary = np.flatnonzero(verdicts.scores <= max(THRESHOLD, np.median(verdicts.scores)))
+        ordinary = np.sort(np.random.default_rng(seed).permutation(ordinary)[:MOST_ORDINARY])
         norms = Norms.fit(measured.traits[ordinary], class_of[ordinary], class_count)
         groups = [
             _describe_group(norms.explain(measured.traits[at], class_of[at]), unit, units, unit_of[at])

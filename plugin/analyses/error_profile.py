@@ -169,11 +169,10 @@ def _paths_by_target(
 
 def _data_scores(dataset: fo.Dataset) -> list[str]:
     """List our scores, but for those that come from a model, which would explain its errors trivially."""
-    of_models = ANALYSES[compute_error_profile.__name__].panel
     return [
         path
         for key in records.list_keys(dataset)
-        if ANALYSES[records.read_header(dataset, key).analysis].panel != of_models
+        if ANALYSES[records.read_header(dataset, key).analysis].tab != "model"
         for path in owned_paths(dataset, key)
         if isinstance(dataset.get_field(path), fo.FloatField | fo.IntField) and not path.endswith("_group")
     ]

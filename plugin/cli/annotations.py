@@ -1,4 +1,4 @@
-"""Match COCO, YOLO and VOC annotations to the images of a folder.
+"""Match COCO, YOLO and VOC annotations, and masks, to the images of a folder.
 
 FiftyOne's importers parse them, one image at a time. Its whole-folder imports expect one layout, stop at the
 first bad file and cannot add to a dataset, so the matching is done here.
@@ -21,7 +21,7 @@ from fiftyone.utils.voc import load_voc_detection_annotations
 from fiftyone.utils.yolo import load_yolo_annotations
 
 from ..core.splits import is_split
-from .listing import Listing
+from .listing import MASK_ENDING, Listing
 
 Readers = dict[Path, Callable[[], fo.Detections]]
 """For each annotated image, the call that reads its objects."""
@@ -33,6 +33,15 @@ MAX_COCO_FILES_A_FOLDER = 50
 def find_annotations(listing: Listing) -> Readers:
     """Find the folder's boxes in whichever format it has them. Problems go to the listing's notes."""
     return _coco(listing) or _voc(listing) or _yolo(listing)
+
+
+def find_masks(listing: Listing) -> dict[Path, Path]:
+    """Give each image's semantic mask. Of several, such as VOC's two, it gets the first by path."""
+    images = _ImageFinder(listing, listing.images if listing.masks else [])
+    found = (
+        (images.find(MASK_ENDING.sub("", mask.stem), named_in=mask), mask) for mask in reversed(listing.masks)
+    )
+    return {image: mask for image, mask in found if image}
 
 
 def listed_splits(listing: Listing) -> dict[Path, str]:

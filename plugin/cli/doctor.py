@@ -12,7 +12,7 @@ from ..core.cache import cache_folder
 from ..core.errors import InputError
 from .database import database_uri, fiftyone_mongod
 
-EXTRAS = {"dicom": "pydicom", "heic": "pillow_heif"}
+EXTRAS = {"dicom": "pydicom", "heic": "pillow_heif", "saliency": "captum", "dask": "distributed"}
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,6 @@ def _device() -> str:
 
 def _extras() -> str:
     return "; ".join(
-        f"{extra}: " + ("installed" if importlib.util.find_spec(module) else f"needs `pip install {module}`")
+        f"{extra}: " + ("installed" if importlib.util.find_spec(module) else "not installed")
         for extra, module in EXTRAS.items()
     )

@@ -9,7 +9,7 @@ import fiftyone as fo
 from ..core.errors import InputError
 from ..core.progress import Report
 from ..core.threads import map_in_threads
-from .annotations import Readers, find_annotations, listed_splits
+from .annotations import Readers, find_annotations, find_masks, listed_splits
 from .datasets import sync_dataset
 from .frames import Frame, sample_frames
 from .listing import Listing, list_folder
@@ -67,6 +67,10 @@ class _Describer:
         return find_annotations(self.listing)
 
     @cached_property
+    def masks(self) -> dict[Path, Path]:
+        return find_masks(self.listing)
+
+    @cached_property
     def splits(self) -> dict[Path, str]:
         return listed_splits(self.listing)
 
@@ -77,6 +81,8 @@ class _Describer:
         return {
             "tags": [split] if split else [],
             "ground_truth": self._objects(source) if self.readers else self._class(source),
+            "segmentation": fo.Segmentation(mask_path=str(self.masks[path])) if path in self.masks else None,
+            "series": self.listing.series(path),
             "folder": "/".join(self.listing.folders(source)) or None,
             "video_path": frame and str(frame.video),
             "video_seconds": frame and frame.seconds,

@@ -5,6 +5,7 @@ be a whole checkout.
 """
 
 import shutil
+import warnings
 from pathlib import Path
 
 import fiftyone as fo
@@ -12,7 +13,8 @@ import fiftyone.plugins.core as plugins
 from filelock import FileLock
 
 from ..core.cache import cache_folder
-from ..core.errors import InputError
+from ..core.errors import InputError, ResultWarning
+from .database import ensure_mongod
 
 PLUGIN_NAME = "@eigenlens/eigenlens"
 SOURCE = Path(__file__).parents[2]
@@ -26,6 +28,15 @@ PATTERNS = [
     "panels/dist/*.js",
 ]
 MARKER = ".made-by-eigenlens-install"
+
+
+def set_up() -> Path:
+    """Give FiftyOne a database and this plugin, warn if the App would not show it, and return its folder."""
+    ensure_mongod()
+    folder = install_plugin()
+    if problem := plugin_problem(folder):
+        warnings.warn(problem, ResultWarning, stacklevel=2)
+    return folder
 
 
 def install_plugin() -> Path:

@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ..core.images import IMAGE_SUFFIXES
@@ -20,6 +22,10 @@ MASK_SUFFIXES = {".bmp", ".gif", ".png", ".tif", ".tiff"}
 MASK_FOLDER = re.compile(r"masks?|labels?|annotations?|\w+annot|segmentation(class|object)", re.IGNORECASE)
 MASK_ENDING = re.compile(r"[-_.](mask|seg|segmentation|label|gt)$", re.IGNORECASE)
 
+NUMBERED = re.compile(r"(.+)[-_. ][a-z]{0,5}\d+", re.IGNORECASE)
+SHORTEST_SERIES = 5
+SERIES_SHARE = 0.9
+
 
 @dataclass
 class Listing:
@@ -28,6 +34,7 @@ class Listing:
     root: Path
     images: list[Path] = field(default_factory=list)
     videos: list[Path] = field(default_factory=list)
+    masks: list[Path] = field(default_factory=list)
     annotations: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -38,6 +45,17 @@ class Listing:
     def split(self, path: Path) -> str | None:
         """Name the split folder that a file is in, such as "train" or "val2017"."""
         return next(filter(is_split, self.folders(path)), None)
+
+    def series(self, path: Path) -> str | None:
+        """Give what a file's name has before its number, where that sorts the images into drives or scans."""
+        match = NUMBERED.fullmatch(path.stem)
+        return match[1] if match and self._has_series else None
+
+    @cached_property
+    def _has_series(self) -> bool:
+        sizes = Counter(match[1] for path in self.images if (match := NUMBERED.fullmatch(path.stem)))
+        long = [size for size in sizes.values() if size >= SHORTEST_SERIES]
+        return len(long) > 1 and sum(long) >= SERIES_SHARE * len(self.images)
 
     def class_name(self, path: Path) -> str | None:
         """Name the nearest folder that is neither a split nor a mere container of images."""
@@ -61,8 +79,9 @@ def list_folder(root: Path, *, include_masks: bool = False) -> Listing:
 
     if not include_masks and (masks := _masks(listing)):
         listing.images = [path for path in listing.images if path not in masks]
+        listing.masks = sorted(masks)
         listing.notes.append(
-            f"Left out {len(masks):,} masks of other images, such as {min(masks).relative_to(root)}. "
+            f"Took {len(masks):,} files for masks of other images, such as {min(masks).relative_to(root)}. "
             "--include-masks opens them as images."
         )
     return listing

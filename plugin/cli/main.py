@@ -93,7 +93,9 @@ for command, name in {"export": "export_cleaned", "report": "report"}.items():
 @app.command(sort_key=5)
 def install() -> None:
     """Add the plugin to FiftyOne or update it, and set up a database if FiftyOne lacks one."""
-    print(f"The plugin is in {_set_up()}.")
+    from .installation import set_up
+
+    print(f"The plugin is in {set_up()}.")
 
 
 @app.command(sort_key=6)
@@ -136,24 +138,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.exit(1)
 
 
-def _set_up() -> Path:
-    from .database import ensure_mongod
-    from .installation import install_plugin, plugin_problem
-
-    ensure_mongod()
-    folder = install_plugin()
-    if problem := plugin_problem(folder):
-        warnings.warn(problem, ResultWarning, stacklevel=1)
-    return folder
-
-
 def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | None, browser: bool) -> None:
     from ..analyses.declaration import reporting
     from ..analyses.survey import survey
-    from .viewer import choose_port, show
+    from .installation import set_up
+    from .viewer import choose_port, serve
 
     choose_port(port)  # A busy port is refused before the long work, too.
-    _set_up()
+    set_up()
     with reporting(None) as report:
         dataset, messages = load(report)
     for message in messages:
@@ -162,7 +154,7 @@ def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | 
         print(survey(dataset), flush=True)
     except InputError as refusal:  # The App can still show what cannot be analysed.
         print(refusal, flush=True)
-    show(dataset, choose_port(port), browser=browser)
+    serve(dataset, choose_port(port), browser=browser)
 
 
 def _say(message: str, stream: TextIO) -> None:

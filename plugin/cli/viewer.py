@@ -3,14 +3,18 @@
 import os
 import socket
 import webbrowser
+from typing import Any
 
 import fiftyone as fo
+from fiftyone.core.collections import SampleCollection
 
+from ..analyses.catalog import PANEL
 from ..core.errors import InputError
+from ..store.views import beside_grid
+from .installation import set_up
 
 # Always passed on: FiftyOne's own default is every interface inside a container.
 ADDRESS = "127.0.0.1"
-PANELS = ["eigenlens_components", "eigenlens_review"]
 
 
 def choose_port(wanted: int | None) -> int:
@@ -31,14 +35,30 @@ def choose_port(wanted: int | None) -> int:
     raise InputError(f"Port {first} is in use or not allowed. Choose another with --port.")
 
 
-def show(dataset: fo.Dataset, port: int, *, browser: bool) -> None:
-    """Serve the App with the Components and Review panels beside the grid, until Ctrl+C."""
+def launch_app(samples: SampleCollection, *, port: int | None = None, **options: Any) -> fo.Session:
+    """Install the plugin if need be, and open the App with the Eigenlens panel beside the grid.
+
+    In a notebook the App appears in the cell. Unless told otherwise, it serves this machine only.
+
+    Args:
+        samples: A dataset or view.
+        port: By default that of the session that is open, or else the first free one from 5151.
+        **options: For `fiftyone.launch_app`, such as `height`.
+    """
+    set_up()
     fo.config.do_not_track = True
-    tabs = [[fo.Panel(type="Samples", pinned=True)], [fo.Panel(type=name) for name in PANELS]]
-    sides = [fo.Space(children=panels, active_child=panels[0].component_id) for panels in tabs]
-    spaces = fo.Space(children=sides, orientation="horizontal", sizes=[0.45, 0.55])
+    opened = fo.core.session.session._session
+    port = opened.server_port if opened and port in (None, opened.server_port) else choose_port(port)
+    return fo.launch_app(
+        samples, **{"spaces": beside_grid(PANEL), "port": port, "address": ADDRESS} | options
+    )
+
+
+def serve(dataset: fo.Dataset, port: int, *, browser: bool) -> None:
+    """Serve the App with the panel beside the grid, until Ctrl+C."""
+    fo.config.do_not_track = True
     # A "remote" session is one that opens no browser by itself.
-    session = fo.Session(dataset, spaces=spaces, port=port, address=ADDRESS, remote=True)
+    session = fo.Session(dataset, spaces=beside_grid(PANEL), port=port, address=ADDRESS, remote=True)
     url = f"http://{ADDRESS}:{port}"
     try:
         print(f"The App is at {url}. Press Ctrl+C to stop it.", flush=True)

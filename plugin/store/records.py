@@ -173,9 +173,6 @@ def _encode(body: Body) -> bytes:
     rest = {name: value for name, value in vars(body).items() if name not in ("arrays", "scale")}
     rest["details"] = body.details | {"scale": body.scale and body.scale.to_json()}
     # In the shape of FiftyOne's RunResults, so that cloning and exporting carry it along.
-    stored = {
-        "cls": "fiftyone.core.runs.RunResults",
-        "arrays": base64.b64encode(archive.getvalue()).decode(),
-        "body": json.dumps(rest),
-    }
-    return json.dumps(stored).encode()
+    stored = json.dumps({"cls": "fiftyone.core.runs.RunResults", "body": json.dumps(rest)}).encode()
+    # Base64 needs no escaping, and going through `json` would hold three more copies of the arrays.
+    return b"".join([b'{"arrays": "', base64.b64encode(archive.getbuffer()), b'", ', stored[1:]])

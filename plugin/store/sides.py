@@ -11,6 +11,7 @@ import numpy as np
 from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError, TooFewError
+from ..core.splits import is_split
 from .attributes import CLASSIFIED, LISTED, find_attribute, groupable_fields
 from .items import Items, fields_of_type
 from .targets import Target
@@ -119,6 +120,20 @@ def unit_choices(samples: SampleCollection) -> list[str]:
     """List the fields that could name a unit, the likeliest first. This reads the schema only."""
     videos = ["sample_id"] if Target.of(samples) == Target(frames=True) else []
     return sorted([*videos, *_own_fields(samples)], key=lambda path: not UNIT_WORDS.search(path))
+
+
+def likely_unit(samples: SampleCollection) -> str | None:
+    """Name a field that is called after a patient, a drive or the like."""
+    return next(filter(UNIT_WORDS.search, unit_choices(samples)), None)
+
+
+def usual_comparison(samples: SampleCollection) -> dict[str, str]:
+    """Suggest options for `compare`: a held-out split against the training split, by the likely unit."""
+    splits = sorted(filter(is_split, side_choices(samples)), key=str.lower, reverse=True)  # Val, train, test.
+    training = [split for split in splits if split.lower().startswith("train")]
+    held_out = [split for split in splits if split not in training]
+    options = {"view_b": held_out[0], "against": training[0]} if training and held_out else {}
+    return options | ({"unit": unit} if (unit := likely_unit(samples)) else {})
 
 
 def check_side(samples: SampleCollection, name: str) -> None:

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
+import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 from fiftyone.server.view import get_view
 
@@ -29,3 +30,10 @@ def grid_view(dataset: SampleCollection, request: dict[str, Any]) -> SampleColle
     if not stages and request.get("view_name"):
         dataset = dataset.load_saved_view(request["view_name"])
     return get_view(dataset, stages=stages, filters=filters, extended_stages=extended)
+
+
+def beside_grid(panel: str) -> fo.Space:
+    """Lay the App out with a panel to the right of the grid."""
+    panels = [fo.Panel(type="Samples", pinned=True), fo.Panel(type=panel)]
+    sides = [fo.Space(children=[side], active_child=side.component_id) for side in panels]
+    return fo.Space(children=sides, orientation="horizontal", sizes=[0.45, 0.55])

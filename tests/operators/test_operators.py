@@ -16,7 +16,7 @@ import eigenlens as el
 from eigenlens.operators.forms import Form
 from eigenlens.operators.jobs import Cancelled, Job
 from eigenlens.operators.listing import OPERATORS
-from eigenlens.panels.listing import PANELS
+from eigenlens.panels.listing import EigenlensPanel
 from eigenlens.plugin.analyses.catalog import ANALYSES, TOOLS
 from eigenlens.plugin.cli.installation import install_plugin
 from support.datasets import dataset_of
@@ -37,7 +37,7 @@ def execute(name, dataset, request=None, **params):
 def test_the_manifest_lists_every_operator_and_panel():
     manifest = yaml.safe_load((Path(el.__file__).parent / "fiftyone.yml").read_text())
     assert manifest["operators"] == [operator().name for operator in OPERATORS]
-    assert manifest["panels"] == [panel().name for panel in PANELS]
+    assert manifest["panels"] == [EigenlensPanel().name]
 
 
 @pytest.mark.parametrize("name", ANALYSES | TOOLS)

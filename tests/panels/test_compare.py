@@ -96,7 +96,7 @@ def test_a_side_of_another_dataset_is_pointed_to(batches):
         panel = Panel(ComparePage, dataset)
         panel.use("section", run.findings[0].text)
         assert ids(panel.grid) == run.example_ids(run.findings[0], side)
-        assert f"open this panel in the dataset '{other.name}'" in panel.text
+        assert f"open this tab in the dataset '{other.name}'" in panel.text
 
 
 def test_it_survives_deleted_samples_and_fields(batches):

@@ -33,7 +33,7 @@ def test_each_group_is_a_row_with_its_reason_and_count(dataset):
 def test_the_threshold_moves_both_ways(dataset):
     candidates = [id_ for id_, _ in el.load_run(dataset, "edge").candidates(1)]
     panel = Panel(ReviewPage, dataset)
-    panel.use("button", "Next")
+    panel.use("button", "Next group")
     for count in (2, 30):
         panel.use("slider", "Take", count)
         assert panel.grid.values("id") == candidates[:count]
@@ -42,7 +42,7 @@ def test_the_threshold_moves_both_ways(dataset):
 def test_decisions_advance_survive_a_rerun_and_can_be_undone(dataset):
     first, second = (dataset.match({"edge_group": group}).values("id") for group in (1, 2))
     panel = Panel(ReviewPage, dataset)
-    panel.use("button", "Next")
+    panel.use("button", "Next group")
     panel.use("button", "Tag for removal")
     confirm = panel.find("button", f"Tag {len(first)} ")["event"]
     panel.send(confirm)

@@ -8,7 +8,9 @@ from urllib.parse import urlparse
 import fiftyone as fo
 from playwright.sync_api import expect, sync_playwright
 
+from eigenlens.plugin.analyses.catalog import PANEL, TABS
 from eigenlens.plugin.cli.installation import install_plugin
+from eigenlens.plugin.store.views import beside_grid
 from support.chromium import find_chromium
 from support.ports import free_port
 
@@ -49,22 +51,19 @@ class App:
         self.page.on("response", self._note_first_page)
 
     def open(self, samples, panel="components"):
-        """Show a dataset or view, with a panel beside the grid unless it is None."""
+        """Show a dataset or view, with a tab of the panel beside the grid unless it is None."""
         self.session.dataset = samples._root_dataset
         if samples is not samples._root_dataset:
             self.session.view = samples
-        panels = [
-            fo.Panel(type="Samples", pinned=True),
-            *([fo.Panel(type=f"eigenlens_{panel}")] * bool(panel)),
-        ]
-        sides = [fo.Space(children=[side], active_child=side.component_id) for side in panels]
-        self.session.spaces = (
-            fo.Space(children=sides, orientation="horizontal", sizes=[0.45, 0.55]) if panel else sides[0]
-        )
+        self.session.spaces = beside_grid(PANEL) if panel else beside_grid(PANEL).children[0]
         self.page.goto(f"http://127.0.0.1:{self.session.server_port}/datasets/{samples._root_dataset.name}")
         self.page.locator("[data-cy=fo-grid] [data-cy=looker]").first.wait_for()
         if panel:
-            self.wait_for_panel(panel)
+            self.turn_to(panel)
+
+    def turn_to(self, tab):
+        self.page.get_by_role("tab", name=TABS[tab]).click()
+        self.wait_for_panel(tab)
 
     def wait_for_panel(self, panel):
         self.panel = self.page.locator(f"[data-cy=eigenlens_{panel}]")

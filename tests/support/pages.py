@@ -10,11 +10,11 @@ from eigenlens.plugin.store.views import grid_view
 class Panel:
     """Keeps what the browser would: the page, its state, and the grid's view and extra stages."""
 
-    def __init__(self, page_type, dataset, **request):
+    def __init__(self, page_type, dataset, state=None, **request):
         self.page_type = page_type
         self.dataset = dataset
         self.request = {"dataset_name": dataset.name, **request}
-        self.state = {}
+        self.state = state or {}
         self.send(None)
 
     def send(self, event, **more):

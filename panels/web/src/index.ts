@@ -1,6 +1,6 @@
 import { registerComponent, registerOperator } from "./app";
 import { JobCards, showJob } from "./jobs";
-import { Page } from "./page";
+import { Panel } from "./panel";
 
-registerComponent("EigenlensPage", Page);
+registerComponent("EigenlensPanel", Panel);
 registerOperator("show_job", showJob, JobCards);

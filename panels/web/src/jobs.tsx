@@ -2,7 +2,7 @@
 
 import React, { useSyncExternalStore } from "react";
 import { runOperator } from "./app";
-import { showRun } from "./page";
+import { showResult } from "./panel";
 import type { JobUpdate } from "./protocol";
 
 const SECONDS_SHOWN = 8;
@@ -28,7 +28,7 @@ function dismiss(id: string) {
 export function showJob(update: JobUpdate) {
   if (jobs[update.job] && jobs[update.job].status !== "running") return; // A late progress message.
   replace({ ...jobs, [update.job]: update });
-  if (update.panel && update.key) showRun(update.panel, update.key);
+  if (update.tab) showResult(update.tab, update.key);
   if (update.status === "done") setTimeout(() => dismiss(update.job), SECONDS_SHOWN * 1000);
 }
 

@@ -1,4 +1,4 @@
-// Sends a panel's events to Python, and shows the page that comes back.
+// Sends a tab's events to Python, and shows the page that comes back.
 
 import { Alert, Box, Button, LinearProgress } from "@mui/material";
 import React, { useCallback, useEffect, useRef, useState } from "react";
@@ -13,17 +13,17 @@ type Memory = { dataset?: string; state: object; page?: Widget; redraw?: () => v
 // Kept outside React, since the App remounts a panel whenever its layout changes.
 const memories: Record<string, Memory> = {};
 
-function memoryOf(panel: string): Memory {
-  return (memories[panel] ??= { state: {} });
+function memoryOf(tab: string): Memory {
+  return (memories[tab] ??= { state: {} });
 }
 
-/** Has a panel show a run that has just been computed. */
-export function showRun(panel: string, run: string) {
-  Object.assign(memoryOf(panel), { state: { run } }).redraw?.();
+/** Has a tab show a run that has just been computed. */
+export function showRun(tab: string, run?: string) {
+  Object.assign(memoryOf(tab), { state: run ? { run } : {} }).redraw?.();
 }
 
-export function Page({ schema }: { schema: { view: { panel: string; respond: string } } }) {
-  const memory = memoryOf(schema.view.panel);
+export function Page({ tab, respond }: { tab: string; respond: string }) {
+  const memory = memoryOf(tab);
   const dataset = useDatasetName();
   if ((memory.dataset ??= dataset) !== dataset)
     Object.assign(memory, { dataset, state: {}, page: undefined });
@@ -35,7 +35,7 @@ export function Page({ schema }: { schema: { view: { panel: string; respond: str
   latest.current = app;
 
   // One request at a time, since each needs the state that the one before it returns.
-  const queue = useRef({ tail: Promise.resolve(), redrawWaits: false, timer: 0 });
+  const queue = useRef({ tail: Promise.resolve(), redrawWaits: false, timer: 0, closed: false });
   const send = useCallback((event?: PageEvent) => {
     if (!event && queue.current.redrawWaits) return;
     queue.current.redrawWaits ||= !event;
@@ -44,13 +44,14 @@ export function Page({ schema }: { schema: { view: { panel: string; respond: str
       if (!event) queue.current.redrawWaits = false;
       try {
         const sent = memory.state;
-        const reply = await latest.current.call(schema.view.respond, { event, page_state: sent });
+        const reply = await latest.current.call(respond, { tab, event, page_state: sent });
         if (memory.state === sent) memory.state = reply.state;
         memory.page = reply.page;
         setFailure(undefined);
         latest.current.apply(reply.effects);
         clearTimeout(queue.current.timer);
-        if (reply.effects.again) queue.current.timer = setTimeout(() => send(), POLL_MILLISECONDS);
+        if (reply.effects.again && !queue.current.closed)
+          queue.current.timer = setTimeout(() => send(), POLL_MILLISECONDS);
       } catch (error) {
         setFailure((error as Error).message);
       }
@@ -58,8 +59,14 @@ export function Page({ schema }: { schema: { view: { panel: string; respond: str
     });
   }, []);
 
-  memory.redraw = send;
-  useEffect(() => () => clearTimeout(queue.current.timer), []);
+  useEffect(() => {
+    memory.redraw = send;
+    return () => {
+      memory.redraw = undefined;
+      queue.current.closed = true;
+      clearTimeout(queue.current.timer);
+    };
+  }, []);
   useEffect(() => send(), [dataset, useAppRevision()]);
 
   function pressShortcut({
@@ -82,13 +89,14 @@ export function Page({ schema }: { schema: { view: { panel: string; respond: str
 
   return (
     <Box
-      data-cy={schema.view.panel}
+      data-cy={`eigenlens_${tab}`}
+      role="tabpanel"
       aria-busy={waiting > 0}
       tabIndex={-1}
       onKeyDown={pressShortcut}
       sx={{
-        position: "absolute",
-        inset: 0,
+        flex: 1,
+        minHeight: 0,
         overflow: "auto",
         outline: 0,
         display: "flex",

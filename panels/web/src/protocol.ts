@@ -54,6 +54,6 @@ export type JobUpdate = {
   status: "running" | "done" | "failed";
   text: string;
   done?: number;
-  panel?: string;
+  tab?: string;
   key?: string;
 };

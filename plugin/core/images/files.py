@@ -11,7 +11,9 @@ import numpy as np
 from ..errors import InputError
 
 HEAD_BYTES = 1 << 16
-_READ_BINARY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+# Opening a named pipe would otherwise wait for a writer.
+_READ_AT_ONCE = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+_NOT_A_FILE = "The path is not a file. Point the sample at an image file."
 
 
 class UnreadableImage(InputError):
@@ -77,22 +79,27 @@ class OpenImage(NamedTuple):
 def read_head(path: str) -> File:
     """Read the start of a file. Bare system calls matter here: a tiny JPEG decodes in 10 microseconds."""
     try:
-        status = os.stat(path)  # noqa: PTH116
-        if not stat.S_ISREG(status.st_mode):
-            raise UnreadableImage("The path is not a file. Point the sample at an image file.")
-        if not status.st_size:
-            raise UnreadableImage("The file is empty. Replace it with a whole copy.")
-        descriptor = os.open(path, _READ_BINARY)
+        descriptor = os.open(path, _READ_AT_ONCE)
         try:
-            return File(path, status.st_size, os.read(descriptor, min(status.st_size, HEAD_BYTES)))
+            head = os.read(descriptor, HEAD_BYTES)
+            if 0 < len(head) < HEAD_BYTES:
+                return File(path, len(head), head)
+            status = os.fstat(descriptor)
         finally:
             os.close(descriptor)
+    except (IsADirectoryError, BlockingIOError):
+        raise UnreadableImage(_NOT_A_FILE) from None
     except (FileNotFoundError, NotADirectoryError):
         raise UnreadableImage("The file is missing. Restore it, or correct the sample's path.") from None
     except OSError as error:
         raise UnreadableImage(
             f"The file cannot be opened ({error.strerror}). Check its permissions and its disk."
         ) from None
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableImage(_NOT_A_FILE)
+    if not head:
+        raise UnreadableImage("The file is empty. Replace it with a whole copy.")
+    return File(path, status.st_size, head)
 
 
 def split_alpha(values: np.ndarray) -> Raster:
