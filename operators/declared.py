@@ -46,6 +46,7 @@ class DeclaredOperator(foo.Operator):
                 ctx.set_progress(done, stage)
                 yield
             job.result()
+            ctx.set_progress(1.0, "Done")
         else:
             yield from self._show_in_app(job, ctx)
 
@@ -67,6 +68,8 @@ class DeclaredOperator(foo.Operator):
             yield show("failed", f"{type(error).__name__}: {error}. The App's terminal has the details.")
         else:
             yield ctx.ops.reload_dataset()
-            yield show("done", str(result or "Done."), tab=self.entry.tab, key=getattr(result, "key", None))
+            key, text = getattr(result, "key", None), str(result or "Done.")
+            # The tab shows the rest of what a run has to say.
+            yield show("done", text.partition("\n")[0] if key else text, tab=self.entry.tab, key=key)
             if panel := PANEL if self.entry.tab else self.entry.panel:
                 yield ctx.ops.open_panel(panel, layout="horizontal")

@@ -1,6 +1,7 @@
 """An operator's form, derived from the signature and docstring of its function."""
 
 import inspect
+import re
 from contextlib import suppress
 from typing import Any, Literal, get_args, get_origin
 
@@ -23,6 +24,15 @@ LABELS = {
     "view_b": "Compare",
     "pca": "PCA",
     "ica": "ICA",
+    "tsne": "t-SNE",
+    "grad_cam": "Grad-CAM",
+    "fiftyone": "FiftyOne",
+    "coco": "COCO",
+    "yolo": "YOLO",
+    "voc": "VOC",
+    "eval_key": "Evaluation",
+    "n_clusters": "Clusters",
+    "n_objects": "Objects",
 }
 
 
@@ -139,4 +149,4 @@ def _chosen_samples(ctx: foo.ExecutionContext) -> SampleCollection:
 
 
 def _label(name: str) -> str:
-    return LABELS.get(name, name.replace("_", " ").capitalize())
+    return LABELS.get(name, re.sub("[-_]", " ", name).capitalize())

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..plugin.analyses.density import DensityRun
+from ..plugin.core.density.masks import is_background
 from ..plugin.core.errors import InputError
 from ..plugin.core.images.boxes import Region
 from ..plugin.figures.density import group_figures, map_figure, map_picture, size_figure
@@ -21,7 +22,6 @@ from .widgets import Child, Widget, on
 CARDS_A_PAGE = 18
 NEIGHBOURS = 8
 LEAST_USUAL = 20
-MOST_IDS = 10_000
 ORDERS = {"count": "Most frequent", "concentration": "Most concentrated", "name": "Name"}
 FLIPS = {"none": "As labelled", "across": "Flip left-right", "down": "Flip up-down"}
 
@@ -47,9 +47,11 @@ class DensityPage(RunPage[DensityRun]):
 
     @property
     def class_(self) -> int:
-        """The chosen class, or else the most frequent."""
+        """The chosen class, or else the most frequent that is not a mask's background."""
         atlas, name = self.run.atlas, self.state.get("class")
-        return atlas.names.index(name) if name in atlas.names else int(atlas.counts.argmax())
+        if name in atlas.names:
+            return atlas.names.index(name)
+        return int(np.where(list(map(is_background, atlas.names)), 0, atlas.counts).argmax())
 
     @property
     def name(self) -> str:
@@ -233,11 +235,9 @@ class DensityPage(RunPage[DensityRun]):
     def _show_objects(self, text: str, objects: np.ndarray, **marks: object) -> None:
         """Show the samples that hold some objects, the least usual first."""
         chosen = np.flatnonzero(objects)
-        ids, reason = self.run.image_ids(chosen[np.argsort(-self.run.atlas.rarities[chosen])]), text
-        if len(ids) > MOST_IDS:
-            text += f" (the least usual {MOST_IDS:,} of {len(ids):,})"
+        ids = self.run.image_ids(chosen[np.argsort(-self.run.atlas.rarities[chosen])])
         marks |= {"class": self.name}
-        self.show(self._images, Focus(text, ids=ids[:MOST_IDS], reason=reason, marks=marks, ordered=True))
+        self.show(self._images, Focus(text, ids=ids, reason=text, marks=marks, ordered=True))
 
 
 def _moved(first: np.ndarray, second: np.ndarray) -> float:

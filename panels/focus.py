@@ -5,10 +5,11 @@ sidebar's filters, and unlike the "Sort by" control it takes any field.
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 MATCH, SELECT, SORT = (f"fiftyone.core.stages.{stage}" for stage in ("Match", "Select", "SortBy"))
+MOST_IDS = 10_000
 SIGNATURE = "eigenlens "
 
 
@@ -36,6 +37,14 @@ class Focus:
     reason: str | None = None
     marks: dict[str, Any] = field(default_factory=dict)
     ordered: bool = False
+
+    def within_limit(self) -> "Focus":
+        """Keep the first `MOST_IDS`, and say so. The ids travel with every request of the App."""
+        if self.ids is None or len(self.ids) <= MOST_IDS:
+            return self
+        return replace(
+            self, text=f"{self.text} (the first {MOST_IDS:,} of {len(self.ids):,})", ids=self.ids[:MOST_IDS]
+        )
 
     def to_stages(self) -> dict[str, Any]:
         # The description travels as the query's comment, so it lasts exactly as long as the query does.

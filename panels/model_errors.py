@@ -56,5 +56,5 @@ def _cells(tail: Tail) -> list[str]:
         tail.field,
         tail.end,
         f"{tail.error:.3f}",
-        f"{tail.harm:+.3f}{', within chance' * (not tail.significant)}",
+        f"{tail.harm:+.3f}" + ("" if tail.significant else ", within chance"),
     ]

@@ -14,7 +14,6 @@ from .widgets import Widget, on
 if TYPE_CHECKING:
     from .model import ModelPage
 
-MOST_IDS = 10_000
 TITLES = {"score": "Score on a blank image", "recall": "Recall"}
 
 
@@ -53,6 +52,5 @@ def pick(page: "ModelPage", run: PositionBiasRun, value: dict[str, list[float]])
     region, images = Region(left, top, right, bottom), Target(run.header.target.frames)
     ids = run.ids_in(region)
     text = f"{run.class_name} at x {left:.2f} to {right:.2f}, y {top:.2f} to {bottom:.2f}"
-    text += f" (the first {MOST_IDS:,} of {len(ids):,})" * (len(ids) > MOST_IDS)
     sort_by = page.row_path(next(iter(run.maps)), images)
-    page.show_rows(text, images, marks={"region": region}, ids=ids[:MOST_IDS], sort_by=sort_by)
+    page.show_rows(text, images, marks={"region": region}, ids=ids, sort_by=sort_by)

@@ -28,7 +28,7 @@ def draw(page: "ModelPage", run: SaliencyRun) -> Widget:
     if not run.means:
         return ui.column(title, ui.notice("To score the heatmaps, compute them with annotations."), heatmaps)
     score = page.state.get("score") or "coverage"
-    chance = f" Looking anywhere would give {run.chance_coverage:.2f}." * (score == "coverage")
+    chance = f" Looking anywhere would give {run.chance_coverage:.2f}." if score == "coverage" else ""
     return ui.column(
         title,
         ui.row(ui.toggle("Score", score, TITLES, on(page.remember, name="score"))),

@@ -68,7 +68,7 @@ def _change(run: SensitivityRun, name: str) -> str:
     if name == "baseline":
         return ""
     points = 100 * (run.accuracy[name] - run.accuracy["baseline"])
-    return f"{points:+.1f} points{', within chance' * (run.p_value(name) >= 0.05)}"
+    return f"{points:+.1f} points" + ("" if run.p_value(name) < 0.05 else ", within chance")
 
 
 def _classes(page: "ModelPage", run: SensitivityRun, perturbation: str) -> list[Child]:

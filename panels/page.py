@@ -16,6 +16,7 @@ from fiftyone.core.collections import SampleCollection
 
 from ..plugin.analyses.impact import Loss, removal_impact
 from ..plugin.core.errors import InputError
+from ..plugin.core.words import counted
 from ..plugin.store import removals
 from ..plugin.store.targets import Target
 from ..plugin.store.views import grid_view
@@ -39,8 +40,7 @@ def action(method: Action) -> Action:
 
 def noun(target: Target, count: int) -> str:
     """Count things in words: "1 sample", "2,500 objects"."""
-    name = "object" if target.labels else "frame" if target.frames else "sample"
-    return f"{count:,} {name}{'s' * (count != 1)}"
+    return counted(count, "object" if target.labels else "frame" if target.frames else "sample")
 
 
 class Page:
@@ -89,8 +89,8 @@ class Page:
             stages = target.rows_of(self.unfocused_grid).view()._serialize()
             self._effects["view"] = json_util.loads(json_util.dumps(stages), object_hook=dict)
             self.request |= {"view": stages, "filters": None, "view_name": None}
-        self.focus = focus
-        self.request["extended"] = self._effects["stages"] = focus.to_stages()
+        self.focus = focus.within_limit()
+        self.request["extended"] = self._effects["stages"] = self.focus.to_stages()
 
     def when_ready(self, work: Future[Result]) -> Result | None:
         """Give the result of work on `BACKGROUND`, or else None, and have the page drawn again shortly."""

@@ -164,7 +164,8 @@ class RunPage(Page, Generic[ShownRun]):
             for entry in entries
         }
         commands["Delete this run…"] = on(self.run_operator, name="delete_run", key=self.header.key)
-        options = {key: f"{key}: {ANALYSES[header.analysis].result}" for key, header in self.headers.items()}
+        results = {key: ANALYSES[header.analysis].result for key, header in self.headers.items()}
+        options = {key: key if key == result else f"{key}: {result}" for key, result in results.items()}
         return ui.row(
             ui.select("Run", self.header.key, options, on(self.choose_run)),
             ui.spacer(),

@@ -93,6 +93,8 @@ def associate(rows: Rows, classes: Column, others: Sequence[Column]) -> tuple[li
     associations = []
     for pair in associated_pairs(Traits(has, _indicators(known, n_rows), fields), len(by_field[0])):
         first, second = traits[pair.first], traits[pair.second]
+        if second.path == "folder" and first.name in second.name.split("/"):
+            continue  # The class was read from that folder's name.
         query = {"$and": [first.query, second.query]}
         associations.append(Association(first.name, second.path, second.name, *pair[2:], query))
     return associations, n_rows

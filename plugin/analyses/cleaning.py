@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from ..store import removals
 from ..store.removals import TAG, Tagging
 from ..store.scores import ANY_NUMBER
-from ..store.targets import FRAMES, Target, locate
+from ..store.targets import Target, locate
 from ..store.views import every_slice
 from .declaration import Prominent, declared
 
@@ -35,7 +35,7 @@ def extremes(
         count: How many to take.
     """
     dataset, own = samples._root_dataset, Target.of(samples)
-    spellings = [own.path(field), FRAMES * own.frames + field, own.path(field.rpartition(".")[2]), field]
+    spellings = [own.path(field), own.in_dataset(field), own.path(field.rpartition(".")[2]), field]
     path = next((path for path in spellings if dataset.has_field(path)), None)
     if path is None or not isinstance(dataset.get_field(path), fo.FloatField | fo.IntField):
         problem = "is not numeric" if path else "does not exist"
@@ -94,7 +94,7 @@ def without_removed(samples: SampleCollection) -> fo.DatasetView:
         kept = kept.exclude_groups(slices.match_tags(TAG).values(f"{samples.group_field}.id"))
     is_kept = ~ViewField("tags").if_null([]).contains(TAG)
     for target in removals.tagged_targets(samples._dataset):
-        field = FRAMES * target.frames + (target.label_field or "")
+        field = target.in_dataset(target.label_field or "")
         if target.labels and samples.has_field(field):
             kept = kept.filter_labels(field, is_kept, only_matches=False)
         elif target == Target(frames=True):

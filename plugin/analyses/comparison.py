@@ -13,6 +13,7 @@ from ..core.comparison import Difference, Looks, Resampling, find_differences, l
 from ..core.errors import InputError
 from ..core.images import ImageReader
 from ..core.progress import Report, silent
+from ..core.words import counted, first_few
 from ..store.fields import Field
 from ..store.items import CROPPABLE, check_images, check_label_field, fields_of_type, list_items
 from ..store.records import Body, Header
@@ -216,14 +217,14 @@ def _cautions(
 ) -> list[str]:
     (a, b), (in_a, in_b) = sides, resampling.counts
     likely = None if unit else likely_unit(a.samples)
-    named = ", ".join(units.shared[:5]) + ", …" * (len(units.shared) > 5)
+    shared = f"{counted(len(units.shared), 'unit')} of '{unit}' {'is' if len(units.shared) == 1 else 'are'}"
     cautions = {
         f"No test is possible with so few {f'units of {unit!r}' if unit else 'images'}: {in_a:,} in {a.name} "
         f"and {in_b:,} in {b.name}. The findings describe these samples, and may not hold for others.": (
             not resampling.is_possible
         ),
         f"{twins:,} images are on both sides. A sample that is in both views counts for the smaller.": twins,
-        f"{len(units.shared):,} units of '{unit}' are on both sides: {named}.": units.shared,
+        f"{shared} on both sides: {first_few(units.shared, 5)}.": units.shared,
         f"{units.missing:,} samples have no '{unit}', so each counts as a unit.": units.missing,
         f"The tests take every image as independent. If those of one '{likely}' are alike, "
         "choose that field as the unit, or chance differences will pass for real.": likely,

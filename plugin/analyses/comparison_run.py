@@ -12,6 +12,7 @@ from fiftyone.core.collections import SampleCollection
 from ..core.comparison import Difference, Looks, describe
 from ..core.errors import InputError
 from ..core.progress import Report
+from ..core.words import counted
 from ..figures import comparison as figures
 from ..figures.report import mark_blends
 from ..store.ids import pack_ids, spell_ids
@@ -106,13 +107,23 @@ class ComparisonRun(Run):
 
     @property
     def verdict(self) -> str:
-        """Whether the sides differ, in a sentence."""
+        """Whether the sides overlap and whether they differ, in a sentence each."""
         a, b = self.names
         if any(finding.p_value is None for finding in self.findings):
-            return f"There are too few units to test whether {b} differs from {a}."
-        count = sum(finding.significant for finding in self.findings)
-        found = f"{count or 'No'} significant difference{'s' * (count > 1)}"
-        return f"{found} between {b} and {a}, in {self.body.details['tests']:,} tests."
+            differs = f"There are too few units to test whether {b} differs from {a}."
+        else:
+            count = sum(finding.significant for finding in self.findings)
+            found = counted(count, "significant difference") if count else "No significant difference"
+            differs = f"{found} between {b} and {a}, in {self.body.details['tests']:,} tests."
+        if self.shared_units:
+            count, total = len(self.shared_units), self.sides[1].units
+            shared = "its only unit" if total == 1 else f"{count:,} of its {total:,} units"
+            shared += f" of '{self.options['unit']}'"
+        elif self.shared_images:
+            shared = counted(self.shared_images, "image")
+        else:
+            return differs
+        return f"{b} is not independent of {a}: it shares {shared}. {differs}"
 
     def holds(self, side: Letter) -> bool:
         """Tell whether a side is of this run's dataset, rather than of another."""

@@ -7,7 +7,7 @@ import numpy as np
 from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError, TooFewError
-from ..store import records, scores
+from ..store import maps, records, scores
 from ..store.items import list_items
 from ..store.views import beside_grid
 from .catalog import ANALYSES
@@ -93,7 +93,7 @@ def map_components(
         points = _lay_out(np.transpose(columns)[scored], method, seed)
         report("Saving", 0.0)
         by_item = dict(zip(map(str, items.take(scored).ids), points, strict=True))
-        return _save(samples, f"eigenlens_{key}_map", label_field, by_item)
+        return ComponentMap(maps.brain_key(key), maps.save(samples, key, label_field, by_item))
 
 
 def _lay_out(vectors: np.ndarray, method: str, seed: int) -> np.ndarray:
@@ -103,12 +103,3 @@ def _lay_out(vectors: np.ndarray, method: str, seed: int) -> np.ndarray:
     from sklearn.manifold import TSNE
 
     return TSNE(perplexity=min(30, (len(vectors) - 1) / 2), random_state=seed).fit_transform(vectors)
-
-
-def _save(samples: SampleCollection, brain_key: str, label_field: str | None, points: dict) -> ComponentMap:
-    import fiftyone.brain
-
-    if samples.has_brain_run(brain_key):
-        samples.delete_brain_run(brain_key)
-    results = fiftyone.brain.compute_visualization(samples, label_field, points=points, brain_key=brain_key)
-    return ComponentMap(brain_key, results)

@@ -13,6 +13,7 @@ from fiftyone.core.collections import SampleCollection
 from ..core.density import Atlas
 from ..core.errors import InputError
 from ..core.images.boxes import clip_box
+from ..core.words import first_few
 from ..figures.density import gallery_figure
 from ..figures.report import mark_blends
 from ..store.fields import Field
@@ -222,8 +223,6 @@ def _tables(reader: ShapeReader, atlas: Atlas, name: str) -> list[Table]:
 
 def _position(name: str, names: list[str], kind: str) -> int:
     if name not in names:
-        known = (
-            f"Choose one of: {', '.join(names[:10])}{', …' * (len(names) > 10)}." if names else "It has none."
-        )
+        known = f"Choose one of: {first_few(names, 10)}." if names else "It has none."
         raise InputError(f"This run has no {kind} '{name}'. {known}")
     return names.index(name)

@@ -16,6 +16,7 @@ from ..core.rows import RowFile
 from ..store.items import Items
 from ..store.targets import Target
 from ..store.vectors import has_attribute, read_vectors, vector_fields
+from .zoo import is_zoo_name, load_zoo_model
 
 IMAGES_A_PASS = 32
 NO_VECTOR = "It has no embedding, or one that is not finite. Compute its embedding."
@@ -37,13 +38,11 @@ def source_kind(samples: SampleCollection, target: Target, source: str | fo.Mode
     if source in fields or has_attribute(samples._root_dataset, target, source):
         return "field"
 
-    import fiftyone.zoo
-
     from ..core.backbones import is_timm_name  # Loads torch.
 
     if is_timm_name(source):
         return "timm"
-    if source in fiftyone.zoo.list_zoo_models():
+    if is_zoo_name(source):
         return "zoo"
     raise InputError(
         f"'{source}' is not a field of vectors, a timm model or a FiftyOne zoo model. "
@@ -110,25 +109,20 @@ def _timm_model(name: str, report: Report) -> Iterator[tuple[tuple[int, int] | N
     import torch
 
     from ..core.backbones import input_size, load_timm, normalised
-    from ..core.devices import choose_device, computing_on
+    from ..core.devices import choose_device, computing_on, fastest_dtype, precision
 
     device = choose_device()
-    model = load_timm(name, report, num_classes=0).to(device)
-    with computing_on(device), torch.inference_mode():
+    model = load_timm(name, report, num_classes=0).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    with computing_on(device), precision(device, fastest_dtype(device)), torch.inference_mode():
         yield (
             input_size(model),
-            lambda images: model(normalised(model, np.array(images), device)).cpu().numpy(),
+            lambda images: model(normalised(model, np.array(images), device)).float().cpu().numpy(),
         )
 
 
 @contextmanager
 def _fiftyone_model(source: Any, report: Report) -> Iterator[tuple[tuple[int, int] | None, Forward]]:
-    import fiftyone.zoo
-
-    try:
-        model = fiftyone.zoo.load_zoo_model(source) if isinstance(source, str) else source
-    except Exception as error:  # A download or a missing package; the zoo has no error class for either.
-        raise InputError(f"The zoo model '{source}' could not be loaded: {error}") from error
+    model = load_zoo_model(source) if isinstance(source, str) else source
     if not model.has_embeddings:
         raise InputError(f"This {type(model).__name__} gives no embeddings. Choose a model that does.")
     with model:

@@ -47,7 +47,7 @@ def export_cleaned(
     Args:
         samples: A dataset or view.
         folder: Where to write. It must be new or empty, so that nothing is overwritten.
-        format: Fiftyone keeps every field. The others hold the images and at most one label field.
+        format: FiftyOne keeps every field. The others hold the images and at most one label field.
         label_field: The labels to export, where the format takes one field and several would do.
         progress: Whether to show a progress bar, or a function to report to.
 
@@ -63,7 +63,9 @@ def export_cleaned(
     paths = _existing_files(kept)
     settings: dict[str, Any] = {"dataset_type": dataset_type, "label_field": labels}
     if format in ("fiftyone", "images"):
-        settings["rel_dir"] = os.path.commonpath([Path(path).parent for path in paths])
+        # FiftyOne would write a file that is outside this folder to where it is, and not into the export.
+        copied = [*paths, *_attached_files(kept)] if format == "fiftyone" else paths
+        settings["rel_dir"] = os.path.commonpath([Path(path).parent for path in copied])
     if labels:
         classes = kept.distinct(kept._get_label_field_path(labels, "label")[1])
         if format == "class-folders":
@@ -111,6 +113,20 @@ def _existing_files(samples: SampleCollection) -> list[str]:
     paths = every_slice(samples).values("filepath")
     if not paths:
         raise InputError("No samples are left to export. Loosen the view's filters, or undo a removal.")
+    return _present(paths)
+
+
+def _attached_files(samples: SampleCollection) -> list[str]:
+    """List the masks, heatmaps and previews that the samples keep on disk."""
+    rows = every_slice(samples)
+    fields = [
+        f"{field}.{key}" if key else field
+        for field, key in rows._get_media_fields(blacklist="filepath").items()
+    ]
+    return _present([path for field in fields for path in rows.values(field, unwind=True) if path])
+
+
+def _present(paths: list[str]) -> list[str]:
     if missing := [path for path in paths if not Path(path).exists()]:
         raise InputError(
             f"{len(missing):,} files are missing, such as {missing[0]}. Restore them, or tag them 'remove'."

@@ -7,6 +7,7 @@ from fiftyone.core.collections import SampleCollection
 
 from ..store.items import fields_of_type
 from ..store.removals import KEEP, TAG, untagged
+from ..store.tables import IDS_AN_UPDATE
 
 CLASSIFYING = (fo.Classification, fo.Classifications, fo.Detection, fo.Detections, fo.Polyline, fo.Polylines)
 DRAINING_SHARE = 0.2
@@ -25,7 +26,9 @@ class Loss(NamedTuple):
 def removal_impact(rows: SampleCollection) -> list[Loss]:
     """List the classes and tags that removing the rows of a view would shrink, the worst first."""
     present = untagged(rows.view()._base_view)
-    going = present.select(rows.values("id"))  # Whole, even where the view hides some of their labels.
+    # Selected whole, since the view may hide some of their labels, unless the ids would not fit in a query.
+    ids = rows.limit(IDS_AN_UPDATE + 1).values("id")
+    going = present.select(ids) if len(ids) <= IDS_AN_UPDATE else rows
     paths = {"tags": "tag"} | {
         present._get_label_field_path(field, "label")[1]: field
         for field in fields_of_type(present, CLASSIFYING)

@@ -25,6 +25,7 @@ from ..store.targets import Target
 from .declaration import Choices, Prominent
 from .embeddings import DEFAULT_MODEL
 from .options import Size, height_and_width, sides_between
+from .zoo import is_zoo_name, load_zoo_model
 
 if TYPE_CHECKING:
     from ..core.models.networks import Network
@@ -164,9 +165,7 @@ def open_classifier(
 def check_detector(model: Any, named: Any, class_name: str) -> None:
     """Refuse a model that cannot be a detector of a class, without loading it."""
     if isinstance(model, str):
-        import fiftyone.zoo
-
-        if model not in fiftyone.zoo.list_zoo_models():
+        if not is_zoo_name(model):
             raise InputError(
                 f"'{model}' is not a FiftyOne zoo model, and timm has no detectors. "
                 "Choose one such as faster-rcnn-resnet50-fpn-coco-torch."
@@ -186,12 +185,7 @@ def open_detector(model: Any, named: Any, class_name: str, report: Report) -> It
     """Load or borrow a detector that has passed `check_detector`, to find one class."""
     report("Loading the model", 0.0)
     if isinstance(model, str):
-        import fiftyone.zoo
-
-        try:
-            model = fiftyone.zoo.load_zoo_model(model)
-        except Exception as error:  # A download or a missing package; the zoo has no error class for either.
-            raise InputError(f"The zoo model '{model}' could not be loaded: {error}") from error
+        model = load_zoo_model(model)
         check_detector(model, named, class_name)
     if isinstance(model, fo.Model):
         with model:

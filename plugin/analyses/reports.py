@@ -73,7 +73,8 @@ def report(
             tell("Drawing the report", done / len(parts))
             sections.append(_without_coordinates(root, _section(title, describe)))
         summary = f"{len(every_slice(root)):,} samples. Written by Eigenlens on {datetime.now(UTC):%Y-%m-%d}."
-        summary += " Pictures that could show a single sample are left out." * (not thumbnails)
+        if not thumbnails:
+            summary += " Pictures that could show a single sample are left out."
         page = report_page(root.name, summary, sections)
         tell("Saving", 0.0)
         _write(path, page, overwrite)
@@ -154,7 +155,9 @@ def _describe_classes(dataset: fo.Dataset, section: Section) -> None:
     shown = [column for column in columns if column.is_class or column.path == "tags"]
     for column in shown:
         values = distribution(rows, column)
-        caption = column.path + f", without {values.unlisted:,} rarer values" * bool(values.unlisted)
+        caption = (
+            f"{column.path}, without {values.unlisted:,} rarer values" if values.unlisted else column.path
+        )
         section.figures[caption] = shareable(distribution_figure(values, "Samples"), thumbnails=False)
     if not shown:
         section.lines.append("The samples have no classes or tags.")
@@ -169,11 +172,11 @@ def _describe_classes(dataset: fo.Dataset, section: Section) -> None:
 def _describe_run(dataset: fo.Dataset, key: str, thumbnails: bool, section: Section) -> None:
     run = load_run(dataset, key)
     entry = ANALYSES[run.header.analysis]
-    section.title += f": {entry.result}" * bool(entry.result)
+    section.title = f"{section.title}: {entry.result}" if entry.result else section.title
     options = ", ".join(f"{name}={value}" for name, value in run.options.items() if value is not None)
     section.lines += [
         entry.summary,
-        f"Computed on {run.created_at:%Y-%m-%d}{f' with {options}' * bool(options)}.",
+        f"Computed on {run.created_at:%Y-%m-%d}" + (f" with {options}." if options else "."),
     ]
     section.notes += run.notes
     skipped = Counter(run.skipped.values()).most_common(MOST_ROWS)

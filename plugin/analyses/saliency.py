@@ -14,6 +14,7 @@ from fiftyone.core.collections import SampleCollection
 from fiftyone.core.utils import iter_batches, serialize_numpy_array
 
 from ..core.density.layers import paint
+from ..core.density.masks import is_background
 from ..core.errors import InputError, missing_extra
 from ..core.images import ImageReader
 from ..core.images.boxes import clip_box
@@ -37,7 +38,6 @@ SIDE = 32
 
 IMAGES_A_BATCH = 4
 BINS = 10
-BACKGROUND = "0"
 SCORES = {
     "iou": "IoU of the salient and the annotated area",
     "truth_coverage": "Share of the annotated area that is salient",
@@ -152,7 +152,7 @@ def compute_saliency(
         columns: dict[str, Any] = dict(zip((field.name for field in scores), agreements.T, strict=False))
         if not on_crops:
             columns[heatmap.name] = list(map(_stored, maps))
-        notes = [*reader.notes, *[models.GUESSED] * bool(known and known.guessed), *_blank_maps(maps)]
+        notes = [*reader.notes, *_notes(known, maps)]
         body = Body({"method": used, **_summary(agreements, truths)}, skipped=skipped, notes=notes)
         return SaliencyRun.save(samples, header, body, schema, [Table.of(items, columns)], report)
 
@@ -213,7 +213,7 @@ def _annotated(shapes: ShapeReader, items: Items, report: Report) -> dict[Object
         for shape, label_id in zip(
             batch, shapes.label_ids[len(shapes.label_ids) - len(batch) :], strict=True
         ):
-            if is_semantic and shape.name.casefold() in (BACKGROUND, "background"):
+            if is_semantic and is_background(shape.name):
                 continue
             id_, rectangles = shapes.image_ids[shape.image], shape.rectangles
             if items.target.labels:
@@ -240,8 +240,8 @@ def _summary(agreements: np.ndarray, truths: list[np.ndarray]) -> dict[str, Any]
     }
 
 
-def _blank_maps(maps: list[np.ndarray]) -> list[str]:
-    blank = sum(not values.any() for values in maps)
-    return [f"{blank:,} heatmaps are blank and got no scores: nothing there speaks for the class."] * bool(
-        blank
-    )
+def _notes(classes: Classes | None, maps: list[np.ndarray]) -> Iterator[str]:
+    if classes and classes.guessed:
+        yield models.GUESSED
+    if blank := sum(not values.any() for values in maps):
+        yield f"{blank:,} heatmaps are blank and got no scores: nothing there speaks for the class."

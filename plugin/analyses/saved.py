@@ -55,7 +55,7 @@ def apply_run(
 
 @declared
 def delete_run(dataset: SampleCollection, key: RunKey) -> None:
-    """Delete a run with its fields, their indexes and its sidebar group. Samples and tags stay.
+    """Delete a run with its fields, their indexes, its sidebar group and its 2-D map. Samples and tags stay.
 
     Args:
         dataset: The dataset, or a view of it.

@@ -1,6 +1,7 @@
 """How a classifier depends on colour and orientation (Alsallakh et al., Table 1 and Figure 12)."""
 
 import json
+from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -225,12 +226,14 @@ def _fields(prefix: str) -> list[Field]:
     ]
 
 
-def _doubts(tally: Tally, classes: Classes) -> list[str]:
+def _doubts(tally: Tally, classes: Classes) -> Iterator[str]:
     right, count = tally.right[0].sum(), tally.counts.sum()
     if classes.guessed and not right:
         raise InputError(f"The model got none of {count:,} images right. {models.GUESSED}")
-    at_chance = right / count <= 1 / len(classes.names)
-    return [*[models.GUESSED] * classes.guessed, *[NO_BETTER_THAN_CHANCE] * bool(at_chance)]
+    if classes.guessed:
+        yield models.GUESSED
+    if right / count <= 1 / len(classes.names):
+        yield NO_BETTER_THAN_CHANCE
 
 
 def _check_label_count(count: int, label_field: str) -> None:

@@ -48,12 +48,17 @@ class Listing:
 
     def series(self, path: Path) -> str | None:
         """Give what a file's name has before its number, where that sorts the images into drives or scans."""
+        return self._prefix(path) if self._has_series else None
+
+    def _prefix(self, path: Path) -> str | None:
+        """Give that part of a name, unless it only repeats a split or a folder, which may be a class."""
         match = NUMBERED.fullmatch(path.stem)
-        return match[1] if match and self._has_series else None
+        known = {name.casefold() for name in self.folders(path)}
+        return match[1] if match and not is_split(match[1]) and match[1].casefold() not in known else None
 
     @cached_property
     def _has_series(self) -> bool:
-        sizes = Counter(match[1] for path in self.images if (match := NUMBERED.fullmatch(path.stem)))
+        sizes = Counter(filter(None, map(self._prefix, self.images)))
         long = [size for size in sizes.values() if size >= SHORTEST_SERIES]
         return len(long) > 1 and sum(long) >= SERIES_SHARE * len(self.images)
 

@@ -53,5 +53,5 @@ def date_bins(low: datetime, high: datetime) -> Bins:
         if last - first < MOST_BINS:
             break
     edges = (np.arange(first, last + 2) * count).astype(f"datetime64[{unit}]")
-    ticks = [str(edge).replace("T", " ") + ":00" * (unit == "h") for edge in edges]
+    ticks = [str(edge).replace("T", " ") + (":00" if unit == "h" else "") for edge in edges]
     return Bins(edges.astype("datetime64[ms]").astype(int).tolist(), ticks)

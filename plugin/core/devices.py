@@ -16,7 +16,9 @@ from .threads import core_count
 def choose_device(name: str | None = None) -> torch.device:
     """Give the named device, or else the best one present."""
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present += ["mps:0"] * torch.backends.mps.is_available() + ["cpu"]
+    if torch.backends.mps.is_available() and torch.backends.mps.is_macos_or_newer(14, 0):  # For bfloat16.
+        present.append("mps:0")
+    present.append("cpu")
     if name is None:
         return torch.device(present[0])
     if name not in present and f"{name}:0" not in present:
@@ -31,9 +33,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     """Give the fastest precision that `device` has natively. Emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
-    if device.type == "mps":
-        return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else torch.float32
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    return torch.bfloat16 if device.type == "mps" or torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
 def precision(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[object]:

@@ -54,7 +54,11 @@ def gallery_figure(maps: Mapping[str, np.ndarray]) -> go.Figure:
 
 def map_figure(coverage: np.ndarray, marked: Region | None = None) -> go.Figure:
     """Draw one map large, with a region marked on it."""
-    return _heatmap(shrink(coverage, LARGE_SIDE), "Objects", marked, 400, colorscale="Viridis", zmin=0)
+    values = shrink(coverage, LARGE_SIDE)
+    # Plotly ignores a lower end that comes without an upper one.
+    return _heatmap(
+        values, "Objects", marked, 400, colorscale="Viridis", zmin=0, zmax=float(values.max()) or 1
+    )
 
 
 def group_figures(first: np.ndarray, second: np.ndarray, marks: list[Region | None]) -> list[go.Figure]:
@@ -100,8 +104,8 @@ def _heatmap(values: np.ndarray, unit: str, marked: Region | None, height: int, 
         **scale,
     )
     figure = chart(trace, "x, share of the width", "y, share of the height", height=height)
-    figure.update_xaxes(range=[0, 1], showgrid=False)
-    figure.update_yaxes(range=[1, 0], showgrid=False)
+    figure.update_xaxes(range=[0, 1], showgrid=False, constrain="domain")
+    figure.update_yaxes(range=[1, 0], showgrid=False, constrain="domain", scaleanchor="x")
     if marked:
         left, top, right, bottom = marked
         figure.add_shape(type="rect", x0=left, y0=top, x1=right, y1=bottom, line={"color": MARK, "width": 2})

@@ -9,7 +9,7 @@ from bson import ObjectId
 
 from .fields import owner_of
 from .scores import Example, matching
-from .targets import FRAMES, Target
+from .targets import Target
 
 PLAIN = (fo.FloatField, fo.IntField, fo.StringField, fo.BooleanField)
 UNINFORMATIVE = ("filepath", "mask_path", "map_path")
@@ -29,7 +29,7 @@ def plain_fields(dataset: fo.Dataset, target: Target) -> dict[str, fo.Field]:
         if isinstance(field, PLAIN)
         and field.name not in UNINFORMATIVE
         and not any(path.startswith(f"{parent}.") for parent in lists)
-        and not owner_of(dataset, FRAMES * target.frames + path)
+        and not owner_of(dataset, target.in_dataset(path))
     }
 
 

@@ -123,7 +123,7 @@ def tagged_targets(dataset: fo.Dataset) -> Iterator[Target]:
     for path in dataset._get_label_fields():
         root, is_list = dataset._get_label_field_root(path)
         frames = dataset._is_frame_field(path)
-        candidates.append(Target(frames, root.removeprefix(FRAMES * frames), is_list))
+        candidates.append(Target(frames, root.removeprefix(FRAMES) if frames else root, is_list))
     for target in candidates:
         if target.collection(dataset).find_one({target.stored_path("tags"): TAG}, {"_id": 1}):
             yield target
@@ -186,8 +186,8 @@ def _tag(
     time: datetime,
 ) -> None:
     why, when = _stamps(tag)
-    untaggable = not dataset.has_field(target.path("tags"))
-    fields.declare(dataset, OWNER, {target: [why, when, *[FRAME_TAGS] * untaggable]})
+    is_taggable = dataset.has_field(target.path("tags"))
+    fields.declare(dataset, OWNER, {target: [why, when] if is_taggable else [why, when, FRAME_TAGS]})
     if not dataset._is_generated:
         indexes.add(dataset, [target.path(when.name)])  # Panels look for the latest tagging on every click.
     selections: list[tuple[dict[str, Any], dict[str, Any]]]

@@ -11,7 +11,7 @@ import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError
-from . import fields, indexes, records, sidebar, tables
+from . import fields, indexes, maps, records, sidebar, tables
 from .fields import Schema
 from .locking import editing, fresh_copy
 from .records import Body, Header
@@ -76,10 +76,11 @@ def amend(
 
 
 def delete(samples: SampleCollection, key: str) -> None:
-    """Delete a run with its fields, their indexes and its sidebar group."""
+    """Delete a run with its fields, their indexes, its sidebar group and its plot."""
     with editing(samples) as dataset:
         header = records.find_header(dataset, key) or records.read_header(dataset, key)
         fields.check_not_read_only(dataset, fields.owned_paths(dataset, key))
+        maps.delete(dataset, key)
         records.write(dataset, replace(header, complete=False))
         _delete_incomplete(dataset)
 

@@ -47,7 +47,11 @@ class Target:
 
     def path(self, name: str) -> str:
         """Give the path of the field `name` in the dataset."""
-        return FRAMES * self.frames + self.stored_path(name)
+        return self.in_dataset(self.stored_path(name))
+
+    def in_dataset(self, stored_path: str) -> str:
+        """Turn a path within a sample or frame into one in the dataset."""
+        return FRAMES + stored_path if self.frames else stored_path
 
     def collection(self, dataset: fo.Dataset) -> Collection:
         return dataset._frame_collection if self.frames else dataset._sample_collection
@@ -81,7 +85,7 @@ def locate(dataset: fo.Dataset, path: str) -> tuple[Target, str]:
     """Split a field's path in the dataset into its target and its name there."""
     stored_path, frames = dataset._handle_frame_field(path)
     parent, _, name = stored_path.rpartition(".")
-    holder = dataset.get_field(FRAMES * frames + parent) if parent else None
+    holder = dataset.get_field(Target(frames).in_dataset(parent)) if parent else None
     is_list = isinstance(holder, fo.ListField)
     document_type = getattr(holder.field if holder and is_list else holder, "document_type", object)
     if issubclass(document_type, fo.Label):

@@ -1,11 +1,12 @@
 import csv
+from pathlib import Path
 
 import fiftyone as fo
 import pytest
 from fiftyone import ViewField as F
 
 import eigenlens as el
-from support.datasets import HOSTILE, snapshot
+from support.datasets import HOSTILE, blobs, dataset_of, snapshot, write_images
 
 
 def removed_rows(folder):
@@ -124,3 +125,16 @@ def test_a_cancelled_export_leaves_nothing(dataset, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         el.export_cleaned(dataset, tmp_path / "out", format="images", progress=cancel_halfway)
     assert list(tmp_path.rglob("*.*")) == []
+
+
+def test_an_export_takes_masks_from_another_folder_along_and_writes_nothing_there(tmp_path):
+    images, masks = (write_images(tmp_path / name, blobs(3)) for name in ("images", "100% masks"))
+    dataset = dataset_of(images, mask=[fo.Segmentation(mask_path=str(path)) for path in masks])
+
+    el.export_cleaned(dataset, tmp_path / "out")
+
+    assert {path.name for path in tmp_path.iterdir()} == {"images", "100% masks", "out"}
+    copy = fo.Dataset.from_dir(str(tmp_path / "out"), fo.types.FiftyOneDataset, progress=False)
+    for original, exported in zip(masks, map(Path, copy.values("mask.mask_path")), strict=True):
+        assert exported.is_relative_to(tmp_path / "out")
+        assert exported.read_bytes() == original.read_bytes()

@@ -166,3 +166,26 @@ def test_patches_of_frames(videos):
     assert videos.values(run.fields[0], unwind=True) == patches.values("objects.pixel_pc_01")
     el.tag_for_removal(el.extremes(patches, "pixel_pc_01", count=3))
     assert el.without_removed(videos).count("frames.objects.detections") == 37
+
+
+def test_two_videos_are_compared_by_their_frames(videos):
+    frames = videos.to_frames()
+    run = el.compare(frames.limit(20), frames.skip(20), size=8)
+    assert videos.values("frames.compare_side") == [["side A"] * 20, ["side B"] * 20]
+    assert set(run.examples(run.findings[0]).values("sample_id")) == {videos.last().id}
+
+
+def test_two_slices_of_a_grouped_dataset_are_compared(blob_paths, tmp_path):
+    dark = write_images(tmp_path, [np.asarray(Image.open(path)) // 2 for path in blob_paths[:30]])
+    dataset = fo.Dataset()
+    for paths in zip(blob_paths, dark, strict=False):
+        group = fo.Group()
+        sides = zip(("left", "right"), paths, strict=True)
+        dataset.add_samples(
+            [fo.Sample(str(path), group=group.element(name)) for name, path in sides], progress=False
+        )
+
+    run = el.compare(*map(dataset.select_group_slices, ("left", "right")), size=8)
+
+    assert "darker" in run.findings[0].text
+    assert set(run.examples(run.findings[0]).values("group.name")) == {"right"}

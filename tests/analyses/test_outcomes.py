@@ -89,5 +89,7 @@ def test_a_map_of_components_is_a_brain_visualization(dataset):
     for samples in (dataset, dataset.to_patches("objects")):
         labels = el.map_components(samples, crops.key, "axes").results.label_ids
         assert list(labels) == dataset.values("objects.detections.id", unwind=True)
+    el.delete_run(dataset, crops.key)
+    assert dataset.list_brain_runs() == ["eigenlens_pixel_pc_map"]
     with pytest.raises(el.InputError, match="has no components"):
         el.map_components(dataset, el.compute_density_maps(dataset, "objects").key)

@@ -6,11 +6,13 @@ import fiftyone as fo
 import numpy as np
 import pytest
 
+import eigenlens as el
 from eigenlens.plugin.cli import datasets, frames
 from eigenlens.plugin.cli.datasets import load_dataset
 from eigenlens.plugin.cli.importing import import_folder
 from eigenlens.plugin.core.errors import InputError
 from eigenlens.plugin.core.progress import silent
+from eigenlens.plugin.store.sides import usual_comparison
 
 
 def dataset_of(folder):
@@ -171,3 +173,36 @@ def test_a_long_video_is_covered_by_a_bounded_number_of_frames(tmp_path, monkeyp
     write_video(tmp_path / "long.avi", seconds=4)
 
     assert [frame.seconds for frame in frames.sample_frames(tmp_path / "long.avi")] == [0, 2]
+
+
+def test_masks_become_labels_of_their_own_images(make_folder):
+    root = make_folder(
+        *(f"{split}/{name}" for split in ("train", "val") for name in ("data/a.jpg", "labels/a.png")),
+        "val/data/b.jpg",
+    )
+    masks = dataset_of(root).values("segmentation.mask_path")
+    assert masks == [str(root / "train/labels/a.png"), str(root / "val/labels/a.png"), None]
+
+
+@pytest.mark.parametrize(
+    ("prefixes", "expected"),
+    [
+        (["0001TP_0", "Seq05VD_f"], ["0001TP", "Seq05VD"]),
+        (["IMG_"], []),
+        (["a", "b"], []),
+        (["cat/cat_", "dog/Dog_"], []),
+    ],
+)
+def test_names_that_sort_the_files_into_several_series_give_a_field(make_folder, prefixes, expected):
+    dataset = dataset_of(
+        make_folder(*(f"{prefix}{number}.png" for prefix in prefixes for number in range(6)))
+    )
+    assert (dataset.distinct("series") if dataset.has_field("series") else []) == expected
+
+
+def test_camvids_validation_split_is_found_to_share_its_drive_with_training(pack):
+    dataset = dataset_of(pack("camvid"))
+    suggested = usual_comparison(dataset)
+    assert suggested == {"view_b": "val", "against": "train", "unit": "series"}
+    verdict = el.compare(dataset, **suggested).verdict
+    assert verdict.startswith("val is not independent of train: it shares its only unit of 'series'.")

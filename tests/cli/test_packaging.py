@@ -11,8 +11,12 @@ import zipfile
 import fiftyone as fo
 import pytest
 import yaml
+from playwright.sync_api import expect
 
+import eigenlens as el
+from eigenlens.plugin.analyses.catalog import TABS
 from eigenlens.plugin.cli.installation import PLUGIN_NAME, SOURCE
+from support.browser import App, chromium
 from support.commands import ask_app, serving
 
 
@@ -41,8 +45,25 @@ def test_the_wheel_holds_every_module_and_the_bundle_and_nothing_else(wheel):
     assert names == {f"eigenlens/{name}" for name in expected}
 
 
+def visit_every_tab(port):
+    """Go by keyboard through a narrow pane. Each tab must draw pictures or plots that fit, and no error."""
+    with chromium() as browser:
+        app = App(None, browser, theme="light", size=(950, 800))
+        app.visit(port)
+        for tab, label in TABS.items():
+            expect(app.page.get_by_role("tab", name=label)).to_be_focused()
+            app.page.keyboard.press("Enter")
+            app.wait_for_panel(tab)
+            expect(app.panel.locator("img, .js-plotly-plot").first).to_be_visible()
+            assert app.panel.evaluate(
+                "pane => [pane.clientWidth < 400, pane.scrollWidth - pane.clientWidth]"
+            ) == [True, 0]
+            app.page.keyboard.press("ArrowRight")
+        assert app.errors == []
+
+
 @pytest.mark.usefixtures("plugins_dir")
-def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
+def test_the_demo_and_every_tab_run_from_the_wheel(wheel, tmp_path):
     environment = tmp_path / "venv"
     venv.create(environment, symlinks=True)
     python = environment / "bin/python"
@@ -57,6 +78,12 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
         [plugin] = [plugin for plugin in plugins if plugin["name"] == PLUGIN_NAME]
         bundle = ask_app(port, plugin["js_bundle_server_path"])
         registry = json.loads(ask_app(port, "/operators", {"dataset_name": "eigenlens-synthetic-scans"}))
+        dataset = fo.load_dataset("eigenlens-synthetic-scans")
+        el.compare(dataset, "ground_truth=tumour", unit="patient")
+        dataset.clone_sample_field("ground_truth", "guess")
+        dataset.evaluate_classifications("guess", eval_key="judged", progress=False)
+        el.compute_difficulty(dataset, "guess,judged")
+        visit_every_tab(port)
 
     manifest = yaml.safe_load((SOURCE / "fiftyone.yml").read_text())
     served = {operator["uri"] for operator in registry["operators"]}
@@ -65,5 +92,4 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
     assert bundle == (SOURCE / "panels/dist/index.umd.js").read_bytes()
     assert "1,700 images" in printed
 
-    dataset = fo.load_dataset("eigenlens-synthetic-scans")
     assert dataset.count("pixel_pc_01") == dataset.count("ae_pc_01") == 1700

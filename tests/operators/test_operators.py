@@ -1,3 +1,4 @@
+import inspect
 import os
 import subprocess
 import sys
@@ -112,26 +113,58 @@ def test_a_job_stops_at_its_next_report_once_nobody_watches():
         job.result()
 
 
-def test_a_real_worker_runs_a_delegated_operator_and_records_its_progress(dataset):
+def test_a_real_worker_runs_every_long_operator_and_records_its_progress(dataset, tmp_path):
     dataset.persistent = True
-    request = {"dataset_name": dataset.name, "params": {"n_components": 2, "size": 16}}
+    for field in ("ground_truth", "guess"):
+        dataset.set_values(field, [fo.Classification(label=("tench", "goldfish")[n % 2]) for n in range(80)])
+    dataset.clone_sample_field("objects", "found")
+    dataset.evaluate_classifications("guess", eval_key="judged", progress=False)
+    dataset.evaluate_detections("found", gt_field="objects", eval_key="matched", progress=False)
+    el.compute_eigenimages(dataset, n_components=2, size=8, key="earlier")
+    model = {"model": "resnet18.a1_in1k", "size": 32}
+    options = {
+        "compute_autoencoder_components": {"n_components": 2, "size": 16},
+        "compute_density_maps": {"label_field": "objects"},
+        "compare": {"view_b": "parity=odd"},
+        "compute_sensitivity": model,
+        "compute_saliency": model,
+        "compute_error_profile": {"eval_key": "judged"},
+        "compute_position_bias": {"label_field": "objects", "eval_key": "matched"},
+        "compute_difficulty": {"predictions": "guess,judged"},
+        "apply_run": {"key": "earlier"},
+        "map_components": {"key": "earlier"},
+        "export_cleaned": {"folder": str(tmp_path / "out")},
+        "report": {"path": str(tmp_path / "report.html")},
+    }
     install_plugin()
-    service = DelegatedOperationService()
-    job = service.queue_operation(
-        "@eigenlens/eigenlens/compute_autoencoder_components", context={"request_params": request}
-    )
+    service, entries = DelegatedOperationService(), (ANALYSES | TOOLS).values()
+    jobs = {
+        entry.name: service.queue_operation(
+            f"@eigenlens/eigenlens/{entry.name}",
+            context={"request_params": {"dataset_name": dataset.name, "params": options.get(entry.name, {})}},
+        ).id
+        for entry in entries
+        if "progress" in inspect.signature(entry.load()).parameters
+    }
 
     command = [sys.executable, "-c", "from fiftyone.core.cli import main; main()", "delegated", "launch"]
-    with subprocess.Popen(
-        command, env=os.environ | {"FIFTYONE_ALLOW_LEGACY_ORCHESTRATORS": "true"}
-    ) as worker:
-        stages = set()
-        while (job := service.get(job.id)).run_state not in ("completed", "failed") and worker.poll() is None:
-            stages.add(job.status and job.status.label)
-            time.sleep(0.1)
-        worker.terminate()
+    environment, stages = os.environ | {"FIFTYONE_ALLOW_LEGACY_ORCHESTRATORS": "true"}, set()
+    with subprocess.Popen(command, env=environment) as worker:
+        while worker.poll() is None:
+            now = {name: service.get(id_) for name, id_ in jobs.items()}
+            stages |= {job.status and job.status.label for job in now.values()}
+            if all(job.run_state in ("completed", "failed") for job in now.values()):
+                worker.terminate()
+                break
+            time.sleep(0.2)
 
-    assert job.run_state == "completed"
+    ended = {
+        name: (job.status and job.status.progress, job.result and job.result.error)
+        for name, job in now.items()
+    }
+    assert ended == dict.fromkeys(jobs, (1, None))
     assert any(stage and stage.startswith("Training") for stage in stages)
     dataset.reload()
+    assert {el.load_run(dataset, key).header.analysis for key in el.list_runs(dataset)} == set(ANALYSES)
     assert dataset.count("ae_pc_02") == 80
+    assert (tmp_path / "report.html").exists()

@@ -2,6 +2,7 @@ import fiftyone as fo
 
 import eigenlens as el
 from eigenlens.panels.components import ComponentsPage
+from eigenlens.panels.focus import Focus
 from eigenlens.panels.page import BACKGROUND
 from support.datasets import dataset_of
 from support.pages import Panel
@@ -101,3 +102,19 @@ def test_the_confirmation_warns_when_a_rare_class_would_be_drained(dataset):
     rows = [row["cells"] for row in panel.all("table")[0]["rows"]]
     assert rows[:2] == [["rare (parity)", "2 of 3", "67%"], ["val (tag)", "2 of 40", "5%"]]
     assert "This takes much of: rare (parity)." in panel.text
+
+
+def test_a_damaged_run_leaves_the_chooser_to_get_to_another(dataset):
+    for method in ("pca", "ica"):
+        el.compute_eigenimages(dataset, method, n_components=2, size=8)
+    dataset._doc.runs["eigenlens_pixel_pc"].results.delete()
+
+    panel = Panel(ComponentsPage, dataset)
+    assert "missing or damaged" in panel.text
+    panel.use("select", "Run", "pixel_ic")
+    assert len(panel.all("card")) == 2
+
+
+def test_a_focus_of_very_many_ids_is_cut_and_says_so():
+    focus = Focus("unreadable", ids=["0" * 24] * 12_000).within_limit()
+    assert (len(focus.ids), focus.text) == (10_000, "unreadable (the first 10,000 of 12,000)")

@@ -24,18 +24,24 @@ def served_app():
     """Yield a session with the plugin installed, and a browser."""
     install_plugin()
     session = fo.Session(port=free_port(), address="127.0.0.1", remote=True)
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
     try:
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=find_chromium(), args=quiet)
+        with chromium() as browser:
             yield session, browser
-            browser.close()
     finally:
         session.close()
 
 
+@contextmanager
+def chromium():
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=quiet)
+        yield browser
+        browser.close()
+
+
 class App:
-    """One browser tab."""
+    """One browser tab. Without a session, it can only `visit` an App that another process serves."""
 
     def __init__(self, session, browser, theme="dark", size=(1600, 1000)):
         self.session = session
@@ -44,19 +50,23 @@ class App:
         self.context.route(lambda url: urlparse(url).hostname != "127.0.0.1", lambda route: route.abort())
         self.context.add_init_script(f"window.IS_PLAYWRIGHT = true; localStorage['mui-mode'] = '{theme}'")
         self.page = self.context.new_page()
-        self.until(lambda: session._client._connected)  # A session that came too early tries again.
         self.errors = []
         self._first_pages = []
         self.page.on("pageerror", lambda error: self.errors.append(error.message))
+        self.page.on("console", self._note_complaint)
         self.page.on("response", self._note_first_page)
 
     def open(self, samples, panel="components"):
         """Show a dataset or view, with a tab of the panel beside the grid unless it is None."""
+        self.until(lambda: self.session._client._connected)  # A session that came too early tries again.
         self.session.dataset = samples._root_dataset
         if samples is not samples._root_dataset:
             self.session.view = samples
         self.session.spaces = beside_grid(PANEL) if panel else beside_grid(PANEL).children[0]
-        self.page.goto(f"http://127.0.0.1:{self.session.server_port}/datasets/{samples._root_dataset.name}")
+        self.visit(self.session.server_port, f"/datasets/{samples._root_dataset.name}", panel)
+
+    def visit(self, port, path="", panel="components"):
+        self.page.goto(f"http://127.0.0.1:{port}{path}")
         self.page.locator("[data-cy=fo-grid] [data-cy=looker]").first.wait_for()
         if panel:
             self.turn_to(panel)
@@ -138,8 +148,18 @@ class App:
             assert time.monotonic() < deadline, "The App never reached the expected state"
             self.page.wait_for_timeout(100)
 
+    def _note_complaint(self, message):
+        # The App's own fonts are refused above, and the grid asks for files that tests have taken away.
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            self.errors.append(message.text)
+
     def _note_first_page(self, response):
-        if "paginateSamplesQuery" in (response.request.post_data or ""):
-            variables = response.request.post_data_json["variables"]
-            if variables.get("after") in (None, "-1"):
-                self._first_pages.append(response)
+        if is_first_page(response):
+            self._first_pages.append(response)
+
+
+def is_first_page(response):
+    """Tell whether a response brings the grid its first samples."""
+    request = response.request
+    is_page = "paginateSamplesQuery" in (request.post_data or "")
+    return is_page and request.post_data_json["variables"].get("after") in (None, "-1")

@@ -50,6 +50,11 @@ export function usePanelCall(): (method: string, params: object) => Promise<Repl
     );
 }
 
+/** The App cancels every Enter that reaches it, which would leave no way to press a button with that key. */
+export function keepEnterFromApp(event: React.KeyboardEvent) {
+  if (event.key === "Enter") event.stopPropagation();
+}
+
 export function useDatasetName(): string {
   return useRecoilValue(fos.datasetName);
 }

@@ -68,7 +68,11 @@ function JobCard({ job, title, status, text, done }: JobUpdate) {
           {running ? "Cancel" : "Close"}
         </button>
       </div>
-      <div style={{ color: colour("text-secondary") }}>{text}</div>
+      <div
+        style={{ color: colour("text-secondary"), whiteSpace: "pre-line", maxHeight: 200, overflow: "auto" }}
+      >
+        {text}
+      </div>
       {running && (
         <progress value={done || undefined} style={{ width: "100%", accentColor: colour("primary-main") }} />
       )}

@@ -1,6 +1,7 @@
 // The panel: a row of tabs, and the page of the open one.
 import { Box, Tab, Tabs } from "@mui/material";
 import React, { useState } from "react";
+import { keepEnterFromApp } from "./app";
 import { Page, showRun } from "./page";
 
 // Kept outside React, since the App remounts a panel whenever its layout changes.
@@ -22,7 +23,10 @@ export function Panel({ schema }: { schema: { view: { tabs: [string, string][]; 
   const [tab, setTab] = useState(opened.tab ?? tabs[0][0]);
   opened.set = setTab;
   return (
-    <Box sx={{ position: "absolute", inset: 0, display: "flex", flexDirection: "column" }}>
+    <Box
+      onKeyDown={keepEnterFromApp}
+      sx={{ position: "absolute", inset: 0, display: "flex", flexDirection: "column" }}
+    >
       <Tabs
         value={tab}
         variant="scrollable"

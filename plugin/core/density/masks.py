@@ -15,6 +15,11 @@ StoredMask = bytes | str
 """A compressed .npy array, as FiftyOne keeps one in its database, or the path of an image."""
 
 
+def is_background(name: str) -> bool:
+    """Tell whether a class of a semantic mask goes by a name that usually stands for the background."""
+    return name.casefold() in ("0", "background")
+
+
 def read_mask(stored: StoredMask, palette_as_colours: bool = False) -> np.ndarray:
     """Read a mask as shape (height, width), or (height, width, 3) if it has colours."""
     try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..words import counted
 from .files import FileFacts
 from .scale import Range
 
@@ -47,12 +48,12 @@ class Tally:
         self.remarks += other.remarks
 
     def notes(self) -> list[str]:
-        notes = [remark.format(files=_files(count)) for remark, count in sorted(self.remarks.items())]
+        notes = [
+            remark.format(files=counted(count, "file")) for remark, count in sorted(self.remarks.items())
+        ]
         if len(self.depths) > 1:
-            mix = ", ".join(f"{_files(count)} of {bits} bits" for bits, count in sorted(self.depths.items()))
+            mix = ", ".join(
+                f"{counted(count, 'file')} of {bits} bits" for bits, count in sorted(self.depths.items())
+            )
             notes.insert(0, f"The dataset has a mix of bit depths ({mix}). All were brought to 8 bits.")
         return notes
-
-
-def _files(count: int) -> str:
-    return "1 file" if count == 1 else f"{count:,} files"

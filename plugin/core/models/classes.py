@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..errors import InputError
+from ..words import first_few
 
 EXAMPLES = 5
 SYNSET = re.compile(r"n\d{8}(?!\d)")
@@ -71,4 +72,4 @@ def _plain(name: str) -> str:
 
 
 def _quoted(names: Sequence[str]) -> str:
-    return ", ".join(f"'{name}'" for name in names[:EXAMPLES]) + ", …" * (len(names) > EXAMPLES)
+    return first_few([f"'{name}'" for name in names], EXAMPLES)
