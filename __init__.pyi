@@ -26,6 +26,7 @@ from .plugin.analyses.saved import load_run as load_run
 from .plugin.analyses.sensitivity import compute_sensitivity as compute_sensitivity
 from .plugin.analyses.signals import compute_signals as compute_signals
 from .plugin.analyses.survey import survey as survey
+from .plugin.cli.importing import load_folder as load_folder
 from .plugin.cli.viewer import launch_app as launch_app
 from .plugin.core.cluster import on_cluster as on_cluster
 from .plugin.core.errors import InputError as InputError

@@ -3,6 +3,7 @@
 import gc
 import inspect
 import reprlib
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,8 +12,9 @@ from functools import wraps
 from typing import Any, Literal, ParamSpec, TypeVar, cast, get_args, get_origin
 
 import numpy as np
+from fiftyone.core.context import is_notebook_context
 from pydantic import ConfigDict, TypeAdapter, ValidationError
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from ..core.errors import InputError, ResultWarning
 from ..core.images import Reads, read_alone
@@ -23,7 +25,7 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 Progress = bool | Report | None
-"""True for a progress bar, False for none, None for one on a terminal, or a function to report to."""
+"""True for a progress bar, False for none, None for one on a terminal or in a notebook, or a function."""
 
 
 @dataclass(frozen=True)
@@ -132,8 +134,10 @@ def reporting(progress: Progress) -> Iterator[Report]:
         yield progress or silent
         return
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
+    stream = sys.stdout if is_notebook_context() else sys.stderr
+    is_shown = progress or is_notebook_context() or stream.isatty()
     with tqdm(
-        total=1.0, bar_format=layout, leave=False, disable=False if progress else None, miniters=0
+        total=1.0, bar_format=layout, leave=False, disable=not is_shown, miniters=0, file=stream
     ) as bar:
         shown = ""
 

@@ -1,18 +1,39 @@
 """Turn a user's folder into a dataset, writing nothing in the folder."""
 
+import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import fiftyone as fo
 
-from ..core.errors import InputError
+from ..analyses.declaration import Progress, reporting
+from ..core.errors import InputError, ResultWarning
 from ..core.progress import Report
 from ..core.threads import map_in_threads
 from .annotations import Readers, find_annotations, find_masks, listed_splits
+from .database import ensure_mongod
 from .datasets import sync_dataset
 from .frames import Frame, sample_frames
 from .listing import Listing, list_folder
+
+
+def load_folder(folder: str | Path, *, include_masks: bool = False, progress: Progress = None) -> fo.Dataset:
+    """Give the dataset that `eigenlens open` keeps for a folder, with any files that are new.
+
+    Args:
+        folder: Of images or videos: flat, in class folders, or with COCO, YOLO or VOC annotations.
+        include_masks: Import segmentation masks as images, rather than as labels.
+        progress: Whether to show a progress bar, or a function to report to.
+    """
+    if not (path := Path(folder).expanduser()).is_dir():
+        raise InputError(f"{str(folder)!r} is not a folder. Give the one that holds the images.")
+    ensure_mongod()
+    with reporting(progress) as report:
+        dataset, (_, *notes) = import_folder(path, report, include_masks=include_masks)
+    for note in notes:
+        warnings.warn(note, ResultWarning, stacklevel=2)
+    return dataset
 
 
 def import_folder(

@@ -87,7 +87,7 @@ def list_folder(root: Path, *, include_masks: bool = False) -> Listing:
         listing.masks = sorted(masks)
         listing.notes.append(
             f"Took {len(masks):,} files for masks of other images, such as {min(masks).relative_to(root)}. "
-            "--include-masks opens them as images."
+            "The option to include masks opens them as images."
         )
     return listing
 

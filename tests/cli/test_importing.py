@@ -206,3 +206,11 @@ def test_camvids_validation_split_is_found_to_share_its_drive_with_training(pack
     assert suggested == {"view_b": "val", "against": "train", "unit": "series"}
     verdict = el.compare(dataset, **suggested).verdict
     assert verdict.startswith("val is not independent of train: it shares its only unit of 'series'.")
+
+
+def test_load_folder_gives_the_commands_dataset_and_warns_of_its_notes(make_folder):
+    root = make_folder("a.png", "a_mask.png")
+    with pytest.warns(el.ResultWarning, match="masks of other images"):
+        assert el.load_folder(str(root)) is dataset_of(root)
+    with pytest.raises(InputError, match="is not a folder"):
+        el.load_folder(root / "a.png")
