@@ -87,7 +87,7 @@ class PatchReader(ImageReader):
         order = self._random_order() if count < len(self.sources) else np.arange(len(self.sources))
         tried = 0
         while len(positions) < count and tried < len(order):  # Others stand in for those that fail.
-            drawn = np.sort(order[tried : tried + count - len(positions)])
+            drawn = order[tried : tried + count - len(positions)]
             tried += len(drawn)
             yield from self._read(drawn, np.asarray, keep, rows.batch_size)
         patches = rows.finish()

@@ -62,7 +62,7 @@ def test_the_labelled_class_is_explained_when_asked(marked):
 
 def test_without_captum_the_message_names_the_extra(marked, monkeypatch):
     monkeypatch.setitem(sys.modules, "captum", None)
-    with pytest.raises(el.InputError, match=r"eigenlens\[saliency\]"):
+    with pytest.raises(el.InputError, match=r"pip install .*\[saliency\]"):
         el.compute_saliency(marked, ReadsRegion(0, 8))
 
 

@@ -11,12 +11,12 @@ from eigenlens.plugin.core.comparison import (
     describe,
     find_differences,
     likeness,
-    read_looks,
+    looks_of,
     shape_aspects,
 )
 from eigenlens.plugin.core.comparison.resampling import corrected_p_values
 from eigenlens.plugin.core.density import Atlas, Shape
-from eigenlens.plugin.core.images import ImageReader, Source
+from eigenlens.plugin.core.images import ImageReader, Source, read_alone
 from support.datasets import blobs, write_images
 
 
@@ -31,7 +31,7 @@ def p_value(values, in_b, units=None):
 
 def differences_between(folder, first, second, classes=None):
     paths = write_images(folder, np.concatenate([first, second]).round().clip(0, 255).astype(np.uint8))
-    looks = read_looks(ImageReader([Source(str(path)) for path in paths]), (16, 16))
+    looks = read_alone(looks_of(ImageReader([Source(str(path)) for path in paths]), (16, 16)))
     return find_differences(
         [*looks.aspects(), *looks.class_means(classes or {})], Resampling(np.arange(len(paths)) >= len(first))
     )

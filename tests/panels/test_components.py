@@ -2,7 +2,6 @@ import fiftyone as fo
 
 import eigenlens as el
 from eigenlens.panels.components import ComponentsPage
-from eigenlens.panels.focus import Focus
 from eigenlens.panels.page import BACKGROUND
 from support.datasets import dataset_of
 from support.pages import Panel
@@ -113,8 +112,3 @@ def test_a_damaged_run_leaves_the_chooser_to_get_to_another(dataset):
     assert "missing or damaged" in panel.text
     panel.use("select", "Run", "pixel_ic")
     assert len(panel.all("card")) == 2
-
-
-def test_a_focus_of_very_many_ids_is_cut_and_says_so():
-    focus = Focus("unreadable", ids=["0" * 24] * 12_000).within_limit()
-    assert (len(focus.ids), focus.text) == (10_000, "unreadable (the first 10,000 of 12,000)")

@@ -2,7 +2,6 @@ import fiftyone as fo
 import pytest
 
 import eigenlens as el
-from eigenlens.panels import density
 from eigenlens.panels.density import DensityPage
 from support.datasets import HOSTILE, dataset_of
 from support.pages import Panel
@@ -45,7 +44,7 @@ def test_a_drag_shows_the_samples_that_have_the_class_there(panel):
 
 
 def test_too_many_samples_are_cut_to_the_least_usual_and_said_to_be(panel, monkeypatch):
-    monkeypatch.setattr(density, "MOST_IDS", 4)
+    monkeypatch.setattr("eigenlens.panels.focus.MOST_IDS", 4)
 
     drag(panel, "Density map", (0, 1))
 

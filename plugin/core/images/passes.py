@@ -32,7 +32,7 @@ class Request:
         keep: Takes the results in order, a batch at a time, on the calling thread.
         batch_size: The length of every batch but the last.
         min_size: As for `ImageReader.map`.
-        only: Likewise.
+        only: Likewise. A shared pass goes in the order of the sources, whatever the order here.
         exactly: Whether even the rounding of the pixels must be as in a pass of its own.
     """
 

@@ -60,7 +60,7 @@ class ImageReader:
                 On a cluster it runs in other processes, so only what it returns counts.
             min_size: A height and width. If given, a picture may be decoded smaller, but not below this by
                 more than the pixel that a crop's edges round off.
-            only: The rising positions of the sources to read. What is known of the others is kept.
+            only: The positions of the sources to read. What is known of the others is kept.
             report: Hears the progress, on the calling thread.
         """
         if only is None:
