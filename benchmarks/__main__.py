@@ -14,8 +14,9 @@ sys.path.insert(0, str(HERE.parent / "tests"))
 from support.sandbox import Sandbox  # noqa: E402
 
 known = [module.name for module in pkgutil.iter_modules([str(HERE)]) if not module.name.startswith("_")]
-if unknown := set(sys.argv[1:]) - set(known):
-    sys.exit(f"There is no benchmark called {', '.join(unknown)}. Choose from: {', '.join(known)}.")
+known.remove("million")  # It takes half an hour, so it runs only when it is named.
+if unknown := set(sys.argv[1:]) - {*known, "million"}:
+    sys.exit(f"There is no benchmark called {', '.join(unknown)}. Choose from: {', '.join(known)}, million.")
 if "EIGENLENS_TEST_DATA" not in os.environ:
     sys.exit("The benchmarks need real data. Set EIGENLENS_TEST_DATA to the folder of data packs.")
 

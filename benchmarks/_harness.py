@@ -2,14 +2,17 @@
 
 import gc
 import itertools
+import random
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import fiftyone as fo
 import psutil
+from bson import ObjectId
+from fiftyone.core.utils import iter_batches
 from PIL import Image
 
 from eigenlens.plugin.core.cache import cache_folder
@@ -67,19 +70,44 @@ def images_in(folder: Path) -> list[Path]:
 
 def dataset_of(paths: Iterable[Path]) -> fo.Dataset:
     """Make a dataset of bare samples. Give each contender a clone of it."""
-    dataset = fo.Dataset()
-    dataset.add_samples(fo.Sample(str(path)) for path in paths)
+    template = fo.Dataset()
+    template.add_sample(fo.Sample("template.jpg"))
+    return filled(template, paths)
+
+
+def filled(dataset: fo.Dataset, paths: Iterable[Path]) -> fo.Dataset:
+    """Replace a dataset's samples by one for each path. They take the old samples' fields in turn."""
+    collection, rng = dataset._sample_collection, random.Random(0)
+    templates = list(collection.find())
+    collection.delete_many({})
+    documents = (
+        template | {"_id": ObjectId(), "filepath": str(path), "_rand": rng.uniform(0.999, 1)}
+        for template, path in zip(itertools.cycle(templates), paths, strict=False)
+    )
+    for batch in iter_batches(documents, 20_000):
+        collection.insert_many(batch)
+    dataset.reload()
     return dataset
 
 
+def repeated(paths: Sequence[Path], count: int) -> Iterator[Path]:
+    """Go round some files. Every sample is still read and decoded, but from the disk cache."""
+    return itertools.islice(itertools.cycle(paths), count)
+
+
 def photos_of_size(width: int, height: int, count: int) -> list[Path]:
-    """Make JPEGs of one size, as mosaics of ImageNet photos so that they have real detail throughout."""
-    folder, tiles = cache_folder("photos", str(width)), images_in(pack("imagenet"))
-    sources = itertools.cycle(tiles)
+    """Make JPEGs of one size, with detail throughout, as mosaics of photos that no tuning used."""
+    folder, tiles = (
+        cache_folder("mosaics", str(width)),
+        images_in(pack("flowers")) + images_in(pack("coco-masks")),
+    )
+    rng = random.Random(0)
     for number in range(count):
         if not (path := folder / f"{number:04}.jpg").exists():
             mosaic = Image.new("RGB", (width, height))
             for corner in itertools.product(range(0, width, 500), range(0, height, 375)):
-                mosaic.paste(Image.open(next(sources)).resize((500, 375)), corner)
+                tile = Image.open(rng.choice(tiles))
+                crop = [rng.uniform(0, 0.2) * side for side in tile.size]
+                mosaic.paste(tile.resize((500, 375), box=(*crop, *tile.size)), corner)
             mosaic.save(path, quality=90)
     return images_in(folder)[:count]

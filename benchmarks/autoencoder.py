@@ -9,7 +9,8 @@ import eigenlens as el
 from eigenlens.plugin.core.autoencoder.networks import Network
 from eigenlens.plugin.core.autoencoder.presets import PRESETS
 from eigenlens.plugin.core.autoencoder.trainer import Trainer
-from eigenlens.plugin.core.images import Source, read_thumbnails
+from eigenlens.plugin.core.images import Source
+from support.decoding import read_thumbnails
 
 from ._harness import against, dataset_of, images_in, measure, pack
 

@@ -7,8 +7,8 @@ import fiftyone as fo
 import numpy as np
 
 import eigenlens as el
-from eigenlens.plugin.core.comparison import Aspect, Resampling, class_aspects, find_differences, read_looks
-from eigenlens.plugin.core.images import ImageReader, Source
+from eigenlens.plugin.core.comparison import Aspect, Resampling, class_aspects, find_differences, looks_of
+from eigenlens.plugin.core.images import ImageReader, Source, read_alone
 
 from ._harness import dataset_of, images_in, measure, pack
 
@@ -23,7 +23,7 @@ def folders_of(paths: list[Path]) -> np.ndarray:
 
 def read_aspects(paths: list[Path], classes: np.ndarray | None = None) -> list[Aspect]:
     """Decode once what `compare` would for every halving."""
-    looks = read_looks(ImageReader([Source(str(path)) for path in paths]), (40, 40))
+    looks = read_alone(looks_of(ImageReader([Source(str(path)) for path in paths]), (40, 40)))
     members = {} if classes is None else {str(name): np.flatnonzero(classes == name) for name in set(classes)}
     return [*looks.aspects(), *class_aspects(members), *looks.class_means(members)]
 

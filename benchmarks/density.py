@@ -15,11 +15,11 @@ from ._harness import against, images_in, measure, pack
 SIDE = 640
 
 
-def paint_boxes(dataset: fo.Dataset) -> None:
+def paint_boxes(dataset: fo.Dataset, field: str = "ground_truth") -> None:
     """Iterate over the samples and paint each box. It scores and saves nothing."""
     maps = defaultdict(lambda: np.zeros((SIDE, SIDE), np.float32))
     for sample in dataset:
-        for detection in sample.ground_truth.detections if sample.ground_truth else []:
+        for detection in sample[field].detections if sample[field] else []:
             x, y, width, height = np.array(detection.bounding_box) * SIDE
             maps[detection.label][round(y) : round(y + height), round(x) : round(x + width)] += 1
 

@@ -64,8 +64,8 @@ def held_out_trials() -> list[Trial]:
     ]
 
 
-def brain_uniqueness(dataset: fo.Dataset) -> np.ndarray:
-    """Write the field `uniqueness` from ResNet-18 at 224 px, and give the embeddings."""
+def resnet() -> TorchImageModel:
+    """Load ResNet-18 as a FiftyOne model that embeds images at 224 px."""
     config = {
         "entrypoint_fcn": "timm.create_model",
         "entrypoint_args": {"model_name": "resnet18.a1_in1k", "pretrained": True},
@@ -74,8 +74,12 @@ def brain_uniqueness(dataset: fo.Dataset) -> np.ndarray:
         "image_std": [0.229, 0.224, 0.225],
         "embeddings_layer": "<fc",
     }
-    model = TorchImageModel(TorchImageModelConfig(config))
-    embeddings = dataset.compute_embeddings(model, batch_size=16, skip_failures=False)
+    return TorchImageModel(TorchImageModelConfig(config))
+
+
+def brain_uniqueness(dataset: fo.Dataset) -> np.ndarray:
+    """Write the field `uniqueness` from `resnet`, and give the embeddings."""
+    embeddings = dataset.compute_embeddings(resnet(), batch_size=16, skip_failures=False)
     fob.compute_uniqueness(dataset, embeddings=embeddings)
     return embeddings
 

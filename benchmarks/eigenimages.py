@@ -5,12 +5,12 @@ from pathlib import Path
 
 import fiftyone as fo
 import numpy as np
-import simplejpeg
 from PIL import Image
 from sklearn.decomposition import PCA
 
 import eigenlens as el
 
+from ._floors import bare_decoding, bare_writing
 from ._harness import against, dataset_of, images_in, measure, pack, photos_of_size
 
 
@@ -24,23 +24,19 @@ def plain_script(dataset: fo.Dataset) -> None:
         dataset.set_values(f"pc_{number:02}", column.tolist())
 
 
-def bare_decoding(paths: list[Path]) -> None:
-    """Decode on one thread, as small as will do, and keep nothing."""
-    for path in paths:
-        simplejpeg.decode_jpeg(path.read_bytes(), min_height=80, min_width=80)
-
-
 def compare_on(work: str, paths: list[Path]) -> Iterator[str]:
     """Time ours, the script and the floor on some files."""
     ours = dataset_of(paths)
     theirs = ours.clone()
     compute = el.compute_eigenimages
     yield against(work, measure(lambda: compute(ours)), "plain script", measure(lambda: plain_script(theirs)))
-    yield f"  bare decoding on one core: {measure(lambda: bare_decoding(paths)).seconds:.2f} s"
+    yield f"  floors: {bare_decoding(paths, 80):.2f} s to decode, {bare_writing(theirs, 15):.2f} s to write"
 
 
 def run() -> Iterator[str]:
     """Time tiny files, ordinary photos and large ones."""
+    for contender in (el.compute_eigenimages, plain_script):  # So that neither pays for its first call.
+        contender(dataset_of(images_in(pack("cifar10"))[:100]))
     yield from compare_on("50,000 images of 32 px", images_in(pack("cifar10")))
     yield from compare_on("3,000 photos of 500 px", photos_of_size(500, 375, 1000) * 3)
     yield from compare_on("96 photos of 12 megapixels", photos_of_size(4000, 3000, 24) * 4)

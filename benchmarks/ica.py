@@ -7,7 +7,8 @@ from sklearn.decomposition import FastICA
 
 from eigenlens.plugin.core.components import fit_components
 from eigenlens.plugin.core.ica import non_gaussianity
-from eigenlens.plugin.core.images import Source, read_thumbnails
+from eigenlens.plugin.core.images import Source
+from support.decoding import read_thumbnails
 
 from ._harness import against, images_in, measure, pack
 

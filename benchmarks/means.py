@@ -16,7 +16,10 @@ def plain_script(dataset: fo.Dataset) -> None:
     """Iterate the samples with Pillow, and write the distances in bulk. No clusters, check or index."""
     images, ids = defaultdict(list), defaultdict(list)
     for sample in dataset:
-        images[sample.ground_truth.label].append(np.asarray(Image.open(sample.filepath).convert("RGB")))
+        image = Image.open(sample.filepath).convert("RGB")
+        images[sample.ground_truth.label].append(
+            np.asarray(image.resize((96, 72)) if image.width > 96 else image)
+        )
         ids[sample.ground_truth.label].append(sample.id)
     distances: dict[str, float] = {}
     for label, members in images.items():

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import fiftyone as fo
 import numpy as np
-from bson import ObjectId
 
 from eigenlens.panels.metadata import MetadataPage
 from support.pages import Panel
 
-from ._harness import measure
+from ._harness import filled, measure
 
 COUNT = 500_000
 
@@ -18,21 +18,17 @@ COUNT = 500_000
 def large_dataset() -> fo.Dataset:
     """Make samples with a class, a split tag and two numbers. They need no files."""
     dataset, rng = fo.Dataset(), np.random.default_rng(0)
-    dataset.add_sample(fo.Sample("0.jpg", kind=fo.Classification(label="class 0"), weight=0.0, size=0.0))
-    first = dataset._sample_collection.find_one()
-    for start in range(1, COUNT, 50_000):
-        dataset._sample_collection.insert_many(
-            first
-            | {
-                "_id": ObjectId(),
-                "tags": ["train" if number % 5 else "val"],
-                "kind": first["kind"] | {"label": f"class {number % 11}"},
-                "weight": rng.normal(number % 11, 4),
-                "size": rng.random(),
-            }
-            for number in range(start, min(start + 50_000, COUNT))
+    dataset.add_samples(
+        fo.Sample(
+            "template.jpg",
+            tags=["train" if number % 5 else "val"],
+            kind=fo.Classification(label=f"class {number % 11}"),
+            weight=rng.normal(number % 11, 4),
+            size=rng.random(),
         )
-    return dataset
+        for number in range(5500)
+    )
+    return filled(dataset, (Path(f"/{number}.jpg") for number in range(COUNT)))
 
 
 def run() -> Iterator[str]:

@@ -15,15 +15,15 @@ from ._harness import against, dataset_of, images_in, measure, pack
 PER_IMAGE = 3100
 
 
-def plain_script(dataset: fo.Dataset) -> None:
+def plain_script(dataset: fo.Dataset, per_image: int = PER_IMAGE) -> None:
     """Score with Pillow, scikit-learn in float32, and one `set_values` a field. It builds no index."""
     images = (np.asarray(Image.open(path).convert("RGB")) for path in dataset.values("filepath"))
     patches = np.concatenate(
-        [extract_patches_2d(image, (11, 11), max_patches=PER_IMAGE, random_state=0) for image in images],
+        [extract_patches_2d(image, (11, 11), max_patches=per_image, random_state=0) for image in images],
         dtype=np.float32,
     )
     scores = PCA(15, whiten=True).fit_transform(patches.reshape(len(patches), -1))
-    energies = (scores.reshape(len(dataset), PER_IMAGE, -1) ** 2).mean(axis=1)
+    energies = (scores.reshape(len(dataset), -1, 15) ** 2).mean(axis=1)
     for number, column in enumerate(energies.T, start=1):
         dataset.set_values(f"pc_{number:02}", column.tolist())
 

@@ -1,7 +1,7 @@
 """The Components tab: a gallery of components, and the images at both ends of the chosen one."""
 
 import logging
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -23,6 +23,8 @@ from .widgets import Event, Widget, on
 
 logger = logging.getLogger(__name__)
 
+QUICKLY_READ = 100_000
+_READER = ThreadPoolExecutor(1, "eigenlens-values")  # `BACKGROUND` may be busy explaining.
 ORDERS = {"variance": "By variance", "prominence": "By how a group stands out"}
 
 
@@ -148,7 +150,7 @@ class ComponentsPage(RunPage[ComponentRun]):
         return sorted(self.explanations, key=lambda path: -self.explanations[path].prominence)
 
     def _details(self) -> Widget:
-        run, path, values = self.run, self.path, self._values()
+        run, path = self.run, self.path
         focus = self.focus if self.marks.get("field") == path else None
         order = None if not (focus and focus.sort_by) else "high" if focus.descending else "low"
         heading = ui.row(
@@ -157,28 +159,32 @@ class ComponentsPage(RunPage[ComponentRun]):
             ui.entry("Name", run.names.get(path, ""), on(self.rename)),
             ui.toggle("Sort the grid", order, ENDS, on(self.sort)),
         )
-        if not len(values):
-            return ui.column(heading, ui.notice("No sample has a score any more."))
-        histogram = histogram_figure(values, path, self._marked_range())
         return ui.column(
             heading,
             *(in_full(self.explanations[path]) if path in self.explanations else []),
             *self._end("low"),
             *self._end("high"),
-            ui.beside(
-                ui.plot(
-                    "Histogram", histogram.update_layout(selectdirection="h"), drag=on(self.drag_histogram)
-                ),
-                ui.plot(
-                    "Sorted values",
-                    sorted_curve_figure(values, path).update_layout(selectdirection="h"),
-                    drag=on(self.drag_curve),
-                ),
-            ),
+            self._plots(),
             ui.text(
                 "Drag across a plot, or click an image to take it and all beyond it, to filter the grid.",
                 "hint",
             ),
+        )
+
+    def _plots(self) -> Widget:
+        """Draw the chosen field's values. Those of a large dataset come later, so that a click is quick."""
+        if self.n_samples > QUICKLY_READ:
+            reading = _READER.submit(_sorted_values, self.run, self.path, self.n_samples)
+            wait([reading], 0.02)
+            if self.when_ready(reading) is None:
+                return ui.text("Counting…", "hint")
+        if not len(values := self._values()):
+            return ui.notice("No sample has a score any more.")
+        histogram = histogram_figure(values, self.path, self._marked_range())
+        curve = sorted_curve_figure(values, self.path)
+        return ui.beside(
+            ui.plot("Histogram", histogram.update_layout(selectdirection="h"), drag=on(self.drag_histogram)),
+            ui.plot("Sorted values", curve.update_layout(selectdirection="h"), drag=on(self.drag_curve)),
         )
 
     def _end(self, end: str) -> list[Widget]:

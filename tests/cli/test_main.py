@@ -131,7 +131,7 @@ def test_doctor_goes_on_past_a_silent_database_and_hides_its_password(run, monke
 
 
 def test_open_reuses_results_and_scores_new_files(run, make_folder, monkeypatch):
-    monkeypatch.setattr(viewer, "show", lambda *arguments, **options: None)
+    monkeypatch.setattr(viewer, "serve", lambda *arguments, **options: None)
     root = make_folder(*(f"{number}.png" for number in range(40)), files={"broken.png": "no"})
     assert run("open", root)[0] == 0
     dataset = fo.load_dataset("photos")

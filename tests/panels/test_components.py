@@ -1,6 +1,9 @@
+import threading
+
 import fiftyone as fo
 
 import eigenlens as el
+from eigenlens.panels import components
 from eigenlens.panels.components import ComponentsPage
 from eigenlens.panels.page import BACKGROUND
 from support.datasets import dataset_of
@@ -112,3 +115,18 @@ def test_a_damaged_run_leaves_the_chooser_to_get_to_another(dataset):
     assert "missing or damaged" in panel.text
     panel.use("select", "Run", "pixel_ic")
     assert len(panel.all("card")) == 2
+
+
+def test_a_large_datasets_plots_follow_the_rest_of_the_page(dataset, monkeypatch):
+    el.compute_eigenimages(dataset, n_components=2, size=8)
+    monkeypatch.setattr(components, "QUICKLY_READ", 10)
+    is_free = threading.Event()
+    components._READER.submit(is_free.wait, 60)
+
+    panel = Panel(ComponentsPage, dataset)
+    assert (len(panel.all("card")), panel.all("plot"), panel.effects["again"]) == (2, [], True)
+
+    is_free.set()
+    while not panel.all("plot"):
+        assert panel.effects["again"]
+        panel.send(None)
