@@ -1,6 +1,5 @@
 """What makes a function's signature its one declaration: checks, forms and flags all derive from it."""
 
-import gc
 import inspect
 import reprlib
 import sys
@@ -18,8 +17,8 @@ from tqdm import tqdm
 
 from ..core.errors import InputError, ResultWarning
 from ..core.images import Reads, read_alone
+from ..core.process import working
 from ..core.progress import Report, silent
-from ..core.threads import within_cpu_limit
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -91,7 +90,7 @@ def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
                 call.arguments[option.name] = check_option(option, call.arguments[option.name])
         if "progress" not in signature.parameters:
             return function(*call.args, **call.kwargs)
-        with _quick_collections(), within_cpu_limit():
+        with working():
             result = function(*call.args, **call.kwargs)
         for note in getattr(result, "notes", ()):
             warnings.warn(note, ResultWarning, stacklevel=2)
@@ -115,16 +114,6 @@ def reads_images(function: Callable[Parameters, Reads[Result]]) -> Callable[Para
     signature = inspect.signature(function)
     alone.__signature__ = signature.replace(return_annotation=get_args(signature.return_annotation)[-1])  # type: ignore[attr-defined]
     return alone
-
-
-@contextmanager
-def _quick_collections() -> Iterator[None]:
-    """Keep the garbage collector off older objects: each sweep through FiftyOne's takes 0.2 s."""
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
 
 
 @contextmanager

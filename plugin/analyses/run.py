@@ -15,8 +15,8 @@ from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError
 from ..core.images import ImageReader, IntensityScale
+from ..core.process import working
 from ..core.progress import Report
-from ..core.threads import within_cpu_limit
 from ..store import fields, records, runs, unscored
 from ..store.fields import Field, Schema
 from ..store.items import Items, list_items
@@ -213,7 +213,7 @@ class Run:
             raise InputError(
                 f"'{dataset.name}' has another run called '{self.key}'. Apply that one, or delete it first."
             )
-        with reporting(progress) as report, within_cpu_limit():
+        with reporting(progress) as report, working():
             scoring = self._score(samples, items, report)
             if is_copy:
                 body = scoring.added_to(self.body, is_copy=True, tried=self.skipped)

@@ -40,7 +40,7 @@ def as_command(function: Callable[..., object]) -> Callable[..., None]:
     types = get_type_hints(function)
     options = [
         option.replace(
-            annotation=_typeable(types[option.name]),
+            annotation=_typeable(types[option.name], option.default),
             # Whatever has a default becomes a flag, so that a stray word is not taken for one.
             kind=option.kind if option.default is option.empty else option.KEYWORD_ONLY,
         )
@@ -64,14 +64,14 @@ def as_command(function: Callable[..., object]) -> Callable[..., None]:
     return command
 
 
-def _typeable(annotation: Any) -> Any:
+def _typeable(annotation: Any, default: Any) -> Any:
     """Narrow an option that takes a name or an object, such as a model, to the name."""
     marks = list(marks_of(annotation))
     takes_objects = Any in marks or any(
         getattr(mark, "__module__", "").startswith("fiftyone") for mark in marks
     )
     if str in marks and takes_objects:
-        return str | None if type(None) in marks else str
+        return str | None if default is None else str
     return annotation
 
 

@@ -15,6 +15,7 @@ CLIP_MARGIN = 2
 FLAT_RANGE = 2
 _LEVELS = np.arange(256) / 255
 _NOISE_MASK = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32)
+_MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3 / 255, np.float32)
 _NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
 
 
@@ -114,10 +115,16 @@ def measure_traits(pixels: np.ndarray) -> np.ndarray:
     The content is whatever differs from the level of the border, so it may be bright on dark or the reverse.
     """
     side, half, quarter = 32, 16, 8
-    small = resize(pixels, (side, side)).astype(np.float32) / 255
-    red, green, blue = np.broadcast_to(small.mean(axis=(0, 1)), 3)
-    grey = small.mean(axis=2)
-    background = np.median(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    # OpenCV's reductions, since on so few pixels NumPy's take several times as long to start.
+    small = with_channels(resize(pixels, (side, side)), 3)
+    red, green, blue = (level / 255 for level in cv2.mean(small)[:3])
+    grey = cv2.transform(small.astype(np.float32), _MEAN_OF_CHANNELS)
+    border = np.sort(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    background = (border[2 * side - 1] + border[2 * side]) / 2
+
+    def mean(levels: np.ndarray) -> float:
+        return cv2.mean(levels)[0]
+
     moments = cv2.moments(np.abs(grey - background) + np.float32(1e-6))
     across, down, leaning = (moments[name] / moments["m00"] + 1e-9 for name in ("mu20", "mu02", "mu11"))
     return np.array(
@@ -127,9 +134,9 @@ def measure_traits(pixels: np.ndarray) -> np.ndarray:
             math.sqrt(across + down) / side,
             math.log(across / down) / 2,
             leaning / math.sqrt(across * down),
-            grey[:half].mean() - grey[half:].mean(),
-            grey[:, :half].mean() - grey[:, half:].mean(),
-            grey[quarter:-quarter, quarter:-quarter].mean() - grey.mean(),
+            mean(grey[:half]) - mean(grey[half:]),
+            mean(grey[:, :half]) - mean(grey[:, half:]),
+            mean(grey[quarter:-quarter, quarter:-quarter]) - mean(grey),
             red - blue,
             green - (red + blue) / 2,
         ]

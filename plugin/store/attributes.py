@@ -81,8 +81,8 @@ def read_attribute(samples: SampleCollection, items: Items, attribute: Attribute
         rows = _holder(samples)._aggregate(
             post_pipeline=[{"$project": {"value": f"${attribute.stored_path}"}}]
         )
-        by_owner = {row["_id"]: row.get("value") for row in rows}
-        return [_flatten(by_owner.get(owner_id)) for owner_id in items.owner_ids]
+        by_owner = {row["_id"].binary: row.get("value") for row in rows}  # Bytes hash quicker than ids.
+        return [_flatten(by_owner.get(owner_id.binary)) for owner_id in items.owner_ids]
     root, _ = samples._get_label_field_root(items.target.label_field)
     pick = {
         "owner": f"${owner_id_field(samples)}",

@@ -5,7 +5,10 @@ import pytest
 from cyclopts import App
 from pydantic import Field
 
+from eigenlens.plugin.analyses.catalog import ANALYSES
+from eigenlens.plugin.analyses.declaration import options_of
 from eigenlens.plugin.cli.derived import as_command
+from eigenlens.plugin.cli.main import app
 from eigenlens.plugin.core.errors import InputError
 
 
@@ -66,3 +69,10 @@ def test_help_comes_from_the_docstring(run):
 def test_a_wrong_name_gets_the_right_ones(run, line, hint):
     with pytest.raises(InputError, match=hint):
         run(line)
+
+
+@pytest.mark.parametrize("entry", ANALYSES.values(), ids=lambda entry: entry.command)
+def test_every_analysis_takes_a_command_line_with_only_what_it_requires(entry):
+    required = ["word" for option in options_of(entry.load()) if option.default is option.empty]
+    _, bound, _ = app.parse_args(["compute", entry.command, "scans", *required], exit_on_error=False)
+    assert list(bound.args) == ["scans", *required]

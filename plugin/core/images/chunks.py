@@ -12,9 +12,11 @@ _CHUNK_SECONDS = 0.05  # Long enough to hide the cost of handing it to a thread.
 _TIMEOUT_SECONDS = 0.5  # Keeps reports frequent and memory small when large files follow tiny ones.
 _MAX_LENGTH = 1024
 _MAX_BYTES = 8 << 20
-# Items quicker than this spend longer passing the GIL between threads than they gain, so chunks take turns.
-_QUICK_SECONDS = 70e-6
-_CONTENTION = 3  # How much slower such items seem while they are not taking turns.
+_QUICK_SECONDS = 40e-6  # Items quicker than this never gain from threads,
+_SLOW_SECONDS = 2e-3  # and those slower than this always do.
+_CONTENTION = 3  # How much slower quick items seem while they are not taking turns.
+_TRIAL_SECONDS = 0.15
+_STEADY_SECONDS = 5.0
 
 
 class Chunk(Protocol):
@@ -29,6 +31,31 @@ class Chunk(Protocol):
 
 
 Outcome = TypeVar("Outcome", bound=Chunk)
+
+
+class _Turns:
+    """Finds out whether chunks should take turns: passing the GIL around can cost more than threads gain."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self._begin(taken=False, seconds=_TRIAL_SECONDS)
+
+    def learn(self, done: int, seconds_each: float, alone: bool) -> None:
+        """Hear of a finished chunk. Where the answer is not plain, the other way is tried now and then."""
+        self._done += done
+        is_quick = seconds_each < _QUICK_SECONDS * (1 if alone else _CONTENTION)
+        if is_quick or seconds_each > _SLOW_SECONDS:
+            self._begin(is_quick, _TRIAL_SECONDS)
+        elif (elapsed := time.perf_counter() - self._since) > self._seconds:
+            rate, rival = self._done / elapsed, self._rival
+            if rival is None:
+                self._begin(not self.taken, _TRIAL_SECONDS, rival=rate)
+            else:
+                self._begin(self.taken if rate > rival else not self.taken, _STEADY_SECONDS)
+
+    def _begin(self, taken: bool, seconds: float, rival: float | None = None) -> None:
+        self.taken, self._seconds, self._rival = taken, seconds, rival
+        self._since, self._done = time.perf_counter(), 0
 
 
 def cut_into_spans(
@@ -53,12 +80,12 @@ def map_in_chunks(
         items: Their positions.
         end_of_group: Gives the position after the group that an item is in. No chunk splits a group.
     """
-    length, take_turns, turn = 1, False, threading.Lock()
+    length, turns = 1, _Turns()
 
     def paced(part: range) -> Outcome:
-        nonlocal length, take_turns
-        alone = take_turns
-        with turn if alone else nullcontext():
+        nonlocal length
+        alone = turns.taken
+        with turns.lock if alone else nullcontext():
             started = time.perf_counter()
             outcome = work(part, started + _TIMEOUT_SECONDS)
             seconds = time.perf_counter() - started
@@ -67,7 +94,7 @@ def map_in_chunks(
             length = max(
                 1, min(int(_CHUNK_SECONDS / seconds_each), done * _MAX_BYTES // (outcome.nbytes + 1))
             )
-            take_turns = seconds_each < _QUICK_SECONDS * (1 if alone else _CONTENTION)
+            turns.learn(done, seconds / done, alone)
         return outcome
 
     for outcome in map_in_threads(paced, cut_into_spans(items, lambda: length, end_of_group)):
