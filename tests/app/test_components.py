@@ -78,9 +78,13 @@ def test_an_empty_panel_computes_with_one_button_and_keeps_a_name_as_text(app, d
     assert app.page.evaluate("window.hacked") is None
 
 
-def test_long_work_shows_progress_and_can_be_cancelled(app, dataset):
+def test_long_work_shows_progress_leaves_the_app_usable_and_can_be_cancelled(app, dataset):
     el.compute_eigenimages(dataset, n_components=2)
     app.open(dataset)
+    questions = []
+    app.page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    app.session.selected = [dataset.first().id]
+    expect(app.panel).to_contain_text("1 selected")
     app.click(re.compile("Actions"))
     app.page.get_by_role("menuitem", name="Compute autoencoder").click()
     app.page.get_by_label("Paper").click()
@@ -89,6 +93,9 @@ def test_long_work_shows_progress_and_can_be_cancelled(app, dataset):
 
     card = app.page.locator("[data-cy=eigenlens-job]")
     expect(card).to_contain_text("Training")
+    app.click("PC 2, lowest first")
+    app.expect_grid(dataset.sort_by("pixel_pc_02"))
+    assert questions == []
     card.get_by_role("button", name="Cancel").click()
     assert "Cancelled" in app.wait_for_job()
     dataset.reload()

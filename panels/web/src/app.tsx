@@ -38,6 +38,15 @@ export function runOperator(name: string, params: object) {
   foo.executeOperator(`${PLUGIN}/${name}`, params, { skipOutput: true });
 }
 
+/** Closes the "Executing..." dialog that a form turns into, which blocks the App. The operator runs on. */
+export function closeExecutingDialog() {
+  if (!document.querySelector("[data-cy=operators-prompt-modal]:not(:has(form))")) return;
+  const escape = new KeyboardEvent("keydown", { key: "Escape" });
+  document.dispatchEvent(escape);
+  // The grid reads the key a moment later, and would offer to clear the user's selection.
+  Object.defineProperty(escape, "key", { value: "" });
+}
+
 /** Calls a method of the Python panel. */
 export function usePanelCall(): (method: string, params: object) => Promise<Reply> {
   const trigger = foo.useTriggerPanelEvent();

@@ -1,7 +1,7 @@
 // A card for each running operator, with its progress and a way to cancel it.
 
 import React, { useSyncExternalStore } from "react";
-import { runOperator } from "./app";
+import { closeExecutingDialog, runOperator } from "./app";
 import { showResult } from "./panel";
 import type { JobUpdate } from "./protocol";
 
@@ -27,6 +27,7 @@ function dismiss(id: string) {
 
 export function showJob(update: JobUpdate) {
   if (jobs[update.job] && jobs[update.job].status !== "running") return; // A late progress message.
+  if (!jobs[update.job]) closeExecutingDialog();
   replace({ ...jobs, [update.job]: update });
   if (update.tab) showResult(update.tab, update.key);
   if (update.status === "done") setTimeout(() => dismiss(update.job), SECONDS_SHOWN * 1000);
@@ -35,7 +36,7 @@ export function showJob(update: JobUpdate) {
 // The cards live outside the App's React tree, so they take its theme from its CSS variables.
 const colour = (name: string) => `var(--fo-palette-${name})`;
 
-function JobCard({ job, title, status, text, done }: JobUpdate) {
+function JobCard({ job, title, status, text, done = 0 }: JobUpdate) {
   const running = status === "running";
   return (
     <div
@@ -74,7 +75,15 @@ function JobCard({ job, title, status, text, done }: JobUpdate) {
         {text}
       </div>
       {running && (
-        <progress value={done || undefined} style={{ width: "100%", accentColor: colour("primary-main") }} />
+        <div
+          role="progressbar"
+          aria-valuenow={Math.round(100 * done)}
+          style={{ background: colour("divider") }}
+        >
+          <div
+            style={{ width: `${100 * done}%`, minWidth: 4, height: 4, background: colour("primary-main") }}
+          />
+        </div>
       )}
     </div>
   );
