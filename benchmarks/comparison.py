@@ -1,16 +1,14 @@
-"""A comparison from the call to saved fields, and how often its tests raise a false alarm on real images."""
+"""How often a comparison's tests raise a false alarm on real images."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-import fiftyone as fo
 import numpy as np
 
-import eigenlens as el
 from eigenlens.plugin.core.comparison import Aspect, Resampling, class_aspects, find_differences, looks_of
 from eigenlens.plugin.core.images import ImageReader, Source, read_alone
 
-from ._harness import dataset_of, images_in, measure, pack
+from ._harness import images_in, pack
 
 HALVINGS = 100
 HALVED_IMAGES = 5000
@@ -39,14 +37,8 @@ def false_alarms(aspects: list[Aspect], halved: np.ndarray, units: np.ndarray | 
 
 
 def run() -> Iterator[str]:
-    """Time CIFAR-10's halves, then halve it and the brain scans at random."""
+    """Halve CIFAR-10 and the brain scans at random."""
     paths = images_in(pack("cifar10"))
-    dataset = dataset_of(paths)
-    dataset.set_values("ground_truth", [fo.Classification(label=path.parent.name) for path in paths])
-    dataset.set_values("half", (np.random.default_rng(0).permutation(len(paths)) % 2).tolist())
-    compare, halves = el.compare, [dataset.match({"half": half}) for half in (0, 1)]
-    yield f"25,000 with 25,000 images of 32 px in 10 classes: {measure(lambda: compare(*halves))}"
-
     paths = paths[:: len(paths) // HALVED_IMAGES]
     alarms = false_alarms(read_aspects(paths, folders_of(paths)), np.arange(len(paths)), None)
     yield f"{HALVINGS} halvings of {len(paths):,} CIFAR-10 images: {alarms} with a significant finding"

@@ -1,6 +1,6 @@
 """Every analysis through every interface, at three counts and three sizes, beside a baseline and the floors.
 
-So that it ends within half an hour on two cores, each analysis stops at the largest count in its row below,
+So that it ends in about half an hour on two cores, each analysis stops at the largest count in its row below,
 and the largest count goes through the function and the panel only. EIGENLENS_BENCH_ALL=1 lifts both limits.
 """
 

@@ -30,14 +30,14 @@ print(f"{time.perf_counter() - start:.3f} s")
 
 
 def run() -> Iterator[str]:
-    """Time starting up, eigen-images at four sizes, and the panel on the largest."""
+    """Time starting up, eigen-images at three sizes, and the panel on the largest."""
     registering = subprocess.check_output([sys.executable, "-c", REGISTER], text=True)
     yield f"Registering the plugin: {registering.strip()}"
     command = [sys.executable, "-c", "from eigenlens.plugin.cli.main import main; main(['--help'])"]
     yield f"eigenlens --help: {measure(lambda: subprocess.run(command, capture_output=True)).seconds:.2f} s"
 
     paths = images_in(pack("cifar10"))
-    for count in (1000, 5000, 50_000, 500_000):
+    for count in (1000, 50_000, 500_000):
         dataset = dataset_of(repeated(paths, count))
         yield f"Eigen-images of {count:,}: {measure(partial(el.compute_eigenimages, dataset))}"
 
@@ -57,7 +57,15 @@ def in_browser(dataset: fo.Dataset) -> Iterator[str]:
     with served_app() as served:
         app = App(*served)
         app.open(dataset, "review")  # An empty tab, so that the App's own start is not counted.
-        yield f"In Chromium, the tab opens: {measure(lambda: app.turn_to('components')).seconds:.2f} s"
+        app.page.wait_for_timeout(3000)
+
+        def open_tab() -> None:
+            app.page.get_by_role("tab", name="Components").click()
+            # Checked on every frame. Playwright's own waiting backs off to whole seconds.
+            app.page.wait_for_function("document.querySelector('[data-cy=eigenlens-card] img')?.complete")
+
+        yield f"In Chromium, the tab opens: {measure(open_tab).seconds:.2f} s"
+        app.wait_for_panel("components")
         app.panel.get_by_text("Follows").wait_for()
         app.page.wait_for_timeout(8000)  # For the reading ahead.
         yield f"  a click, until the grid is repainted: {repaints(app, range(2, 7))}"
