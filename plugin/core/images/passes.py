@@ -126,9 +126,9 @@ class _Taker(NamedTuple):
         return cls(request.measure, size and (max(size), max(size)), request.exactly, wanted)
 
 
-def _measure_all(takers: Sequence[_Taker], picture: Picture) -> tuple[Any, ...]:
-    results = []
+def _measure_all(takers: Sequence[_Taker], decoded: Picture) -> tuple[Any, ...]:
+    results, picture = [], decoded
     for measure, min_size, exactly, wanted in takers:
-        picture = picture.reduced(min_size, exactly)
+        picture = (decoded if exactly else picture).reduced(min_size, exactly)
         results.append(measure(picture) if wanted is None or wanted[picture.position] else None)
     return tuple(results)

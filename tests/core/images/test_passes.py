@@ -73,3 +73,19 @@ def test_a_jpeg_that_is_decoded_finely_for_others_gives_its_own_thumbnail(pack):
         "large": thumbnails_of(ImageReader(photos), (300, 300)),
     }
     assert np.abs(dict(read_together(works))["small"][:] - alone.astype(int)).mean() < 1
+
+
+def test_an_exact_request_gets_its_own_decoding_even_after_another_was_halved_to_that_size(tmp_path):
+    photo = sources(
+        [save(tmp_path / "a.jpg", np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8))]
+    )
+
+    def pixels(min_size, exactly=False):
+        kept = []
+        yield Request(
+            ImageReader(photo), lambda picture: picture.pixels, kept.extend, 1, min_size, exactly=exactly
+        )
+        return kept[0]
+
+    works = {"full": pixels(None), "halved": pixels((20, 20)), "exact": pixels((10, 10), exactly=True)}
+    np.testing.assert_array_equal(dict(read_together(works))["exact"], read_alone(pixels((10, 10))))
