@@ -59,7 +59,7 @@ def visit_every_tab(port):
                 "pane => [pane.clientWidth < 400, pane.scrollWidth - pane.clientWidth]"
             ) == [True, 0]
             app.page.keyboard.press("ArrowRight")
-        assert app.errors == []
+        assert app.errors + app.console_errors == []
 
 
 @pytest.mark.usefixtures("plugins_dir")

@@ -51,6 +51,7 @@ class App:
         self.context.add_init_script(f"window.IS_PLAYWRIGHT = true; localStorage['mui-mode'] = '{theme}'")
         self.page = self.context.new_page()
         self.errors = []
+        self.console_errors = []
         self._first_pages = []
         self.page.on("pageerror", lambda error: self.errors.append(error.message))
         self.page.on("console", self._note_complaint)
@@ -149,9 +150,9 @@ class App:
             self.page.wait_for_timeout(100)
 
     def _note_complaint(self, message):
-        # The App's own fonts are refused above, and the grid asks for files that tests have taken away.
+        # The App's own fonts are refused above.
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
-            self.errors.append(message.text)
+            self.console_errors.append(message.text)
 
     def _note_first_page(self, response):
         if is_first_page(response):

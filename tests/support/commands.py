@@ -20,6 +20,8 @@ def serving(*arguments, program=EIGENLENS, **options):
     """
     port = free_port()
     command = [program, *arguments, "--port", str(port), "--no-browser"]
+    # A shell makes what it runs in the background deaf to Ctrl+C, and children inherit that.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with (
         tempfile.TemporaryFile("w+") as errors,
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True, **options) as process,
