@@ -33,7 +33,7 @@ class Picture(NamedTuple):
 
     Attributes:
         position: Its place among the sources.
-        pixels: Upright, on black, uint8 of shape (height, width, 1 or 3). Crops of one file share memory.
+        pixels: Upright, opaque, uint8 of shape (height, width, 1 or 3). Crops of one file share memory.
         full_size: Its height and width in the file. `pixels` may be smaller, down to the `min_size` asked.
         file: What the file's header says.
         source: Where it is from.

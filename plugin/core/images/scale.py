@@ -13,6 +13,8 @@ Range = tuple[float, float]
 """The values that become black and white."""
 
 _STRIP_VALUES = 1 << 20  # Converting in strips spares a large image a floating-point copy.
+_INK_SAMPLE_SIDE = 512
+_DARKEST_VISIBLE = 48  # Takes in the off-blacks of icon sets and scanned signatures.
 
 
 @dataclass(frozen=True)
@@ -39,16 +41,33 @@ def is_widened(values: np.ndarray) -> bool:
 
 
 def to_levels(raster: Raster, value_range: Range | None) -> np.ndarray:
-    """Give what a raster looks like on black, as uint8. Only deep values need a range; NaN is black."""
+    """Give what a raster looks like as uint8. Only deep values need a range; NaN is black.
+
+    What is transparent is black too, except under dark ink, which only a white ground shows.
+    """
     levels = raster.values
     if value_range is not None:
         levels = _stretch(levels, *(value_range[::-1] if raster.inverted else value_range))
     elif raster.inverted:
         levels = 255 - levels
-    if raster.alpha is not None:
-        opacity = np.repeat(raster.alpha, levels.shape[2], axis=2)
-        levels = cv2.multiply(np.ascontiguousarray(levels), opacity, scale=1 / 255).reshape(levels.shape)
-    return levels
+    if raster.alpha is None:
+        return levels
+    if _is_dark_ink(levels, raster.alpha):
+        return 255 - _on_black(255 - levels, raster.alpha)
+    return _on_black(levels, raster.alpha)
+
+
+def _on_black(levels: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    opacity = np.repeat(alpha, levels.shape[2], axis=2)
+    return cv2.multiply(np.ascontiguousarray(levels), opacity, scale=1 / 255).reshape(levels.shape)
+
+
+def _is_dark_ink(levels: np.ndarray, alpha: np.ndarray) -> bool:
+    """Tell whether nearly all that lies on a transparent ground would vanish on black."""
+    step = 1 + max(levels.shape[:2]) // _INK_SAMPLE_SIDE
+    opacity = alpha[::step, ::step, 0]
+    is_dark = levels[::step, ::step].max(axis=2) < _DARKEST_VISIBLE
+    return opacity.mean() < 0.9 * 255 and opacity[is_dark].sum() > 0.9 * opacity.sum()
 
 
 def _stretch(values: np.ndarray, black: float, white: float) -> np.ndarray:

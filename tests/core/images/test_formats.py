@@ -112,6 +112,15 @@ def test_colour_under_transparency_does_not_count(tmp_path, photo, name):
     assert errors(read(path), photo * (alpha[..., None] / 255)).max() <= 0.5
 
 
+@pytest.mark.parametrize(("ink", "ground"), [(0, 255), (30, 255), (255, 0), (120, 0)])
+def test_ink_on_a_transparent_ground_can_be_seen(tmp_path, ink, ground):
+    drawing = np.full((20, 20, 4), [ink, ink, ink, 0], np.uint8)
+    drawing[5, :, 3] = 255
+    save(tmp_path / "a.png", drawing)
+
+    assert read(tmp_path / "a.png")[[5, 6], 0, 0].tolist() == [ink, ground]
+
+
 @pytest.mark.parametrize("suffix", ["gif", "png"])
 def test_a_transparent_palette_entry_is_black(tmp_path, suffix):
     image = Image.frombytes("P", (2, 1), b"\0\1")
