@@ -10,7 +10,7 @@ from ..analyses.catalog import ANALYSES, TOOLS
 from ..analyses.declaration import marks_of, options_of
 from ..core.cluster import on_cluster
 from ..core.errors import InputError
-from .database import ensure_mongod
+from ..setup.mongod import ensure_mongod
 from .datasets import load_dataset
 
 DATASET = inspect.Parameter(

@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 
 from ..core.cache import cache_folder
 from ..core.errors import InputError
-from .database import database_uri, fiftyone_mongod
+from ..setup.mongod import database_uri, fiftyone_mongod
 
 EXTRAS = {"dicom": "pydicom", "heic": "pillow_heif", "saliency": "captum", "dask": "distributed"}
 

@@ -11,8 +11,8 @@ from ..analyses.declaration import Progress, reporting
 from ..core.errors import InputError, ResultWarning
 from ..core.progress import Report
 from ..core.threads import map_in_threads
+from ..setup.mongod import ensure_mongod
 from .annotations import Readers, find_annotations, find_masks, listed_splits
-from .database import ensure_mongod
 from .datasets import sync_dataset
 from .frames import Frame, sample_frames
 from .listing import Listing, list_folder

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from ..core.cache import cache_folder
 from ..core.errors import InputError, ResultWarning
-from .database import ensure_mongod
+from ..setup.mongod import ensure_mongod
 
 PLUGIN_NAME = "@eigenlens/eigenlens"
 SOURCE = Path(__file__).parents[2]

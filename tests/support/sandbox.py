@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from eigenlens.plugin.cli.database import ensure_mongod, fiftyone_mongod
+from eigenlens.plugin.setup.mongod import ensure_mongod, fiftyone_mongod
 from support.ports import free_port, wait_for_port
 
 

@@ -1,0 +1,1 @@
+"""What a machine needs before Eigenlens can run on it."""
