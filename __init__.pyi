@@ -12,7 +12,6 @@ from .plugin.analyses.eigenimages import compute_eigenimages as compute_eigenima
 from .plugin.analyses.embeddings import compute_embedding_components as compute_embedding_components
 from .plugin.analyses.error_profile import compute_error_profile as compute_error_profile
 from .plugin.analyses.exif import compute_exif as compute_exif
-from .plugin.analyses.export import export_cleaned as export_cleaned
 from .plugin.analyses.means import compute_mean_images as compute_mean_images
 from .plugin.analyses.patches import compute_patch_components as compute_patch_components
 from .plugin.analyses.position_bias import compute_position_bias as compute_position_bias
@@ -26,8 +25,10 @@ from .plugin.analyses.saved import load_run as load_run
 from .plugin.analyses.sensitivity import compute_sensitivity as compute_sensitivity
 from .plugin.analyses.signals import compute_signals as compute_signals
 from .plugin.analyses.survey import survey as survey
-from .plugin.cli.importing import load_folder as load_folder
 from .plugin.cli.viewer import launch_app as launch_app
 from .plugin.core.cluster import on_cluster as on_cluster
 from .plugin.core.errors import InputError as InputError
 from .plugin.core.errors import ResultWarning as ResultWarning
+from .plugin.folders.export import export_cleaned as export_cleaned
+from .plugin.folders.load import load_account as load_account
+from .plugin.folders.load import load_folder as load_folder

@@ -16,7 +16,7 @@ class Entry(NamedTuple):
 
     Attributes:
         name: The function's name, which is also its operator's.
-        module: The file in this package that holds it.
+        module: The file that holds it, from this package. A leading dot goes up one.
         label: Its name in menus.
         summary: One line on what it does.
         command: Its name after `eigenlens compute`.
@@ -224,7 +224,7 @@ TOOLS = _by_name(
     ),
     Entry(
         "export_cleaned",
-        module="export",
+        module=".folders.export",
         label="Export without the removed samples",
         summary="Write a copy without what is tagged 'remove', and a list of what was left out.",
     ),

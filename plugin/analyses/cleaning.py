@@ -9,6 +9,8 @@ from pydantic import Field
 
 from ..core.errors import InputError
 from ..store import removals
+from ..store.items import fields_of_type
+from ..store.origins import OBJECT_ROLES, origin_of
 from ..store.removals import TAG, Tagging
 from ..store.scores import ANY_NUMBER
 from ..store.targets import Target, locate
@@ -99,4 +101,17 @@ def without_removed(samples: SampleCollection) -> fo.DatasetView:
             kept = kept.filter_labels(field, is_kept, only_matches=False)
         elif target == Target(frames=True):
             kept = kept.match_frames(is_kept, omit_empty=False)
+    return _without_other_parts(kept)
+
+
+def _without_other_parts(kept: fo.DatasetView) -> fo.DatasetView:
+    """Leave out all of an imported object, its box, polygon and keypoints, if any of them is tagged."""
+    dataset, origin = kept._root_dataset, origin_of(kept)
+    named = [name for role, name in origin.fields.items() if role in OBJECT_ROLES] if origin else []
+    fields = [
+        name for name in named if name in fields_of_type(dataset, (fo.Detections, fo.Polylines, fo.Keypoints))
+    ]
+    if len(fields) > 1 and (instances := removals.tagged_instances(dataset, fields)):
+        for field in filter(kept.has_field, fields):
+            kept = kept.filter_labels(field, ~ViewField("instance._id").is_in(instances), only_matches=False)
     return kept

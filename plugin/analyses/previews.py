@@ -1,26 +1,30 @@
 """Previews for the App's grid, of files that a browser cannot show."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from fiftyone import StringField
 from fiftyone.core.collections import SampleCollection
 from PIL import Image
 
-from ..core.cache import cache_folder
+from ..core.cache import cache_root
 from ..core.cluster import on_cluster
 from ..core.errors import InputError
 from ..core.images import ImageReader, IntensityScale, Picture, browser_can_show, is_image, shrink_to_fit
 from ..core.progress import Report
 from ..store.fields import Field
 from ..store.items import Items, list_items
-from ..store.media import show_media_field
+from ..store.media import media_folder, show_media_field
+from ..store.origins import dataset_id
 from ..store.records import Body
 from ..store.runs import check_can_save
 from ..store.tables import Table
 from ..store.targets import Target
+from ..store.views import image_slices
 from .declaration import Progress, declared, reporting
 from .run import Run, Scoring, new_header, reasons_by_id
+from .saved import list_runs, load_run
 
 FIELD = Field("eigenlens_preview", "A copy of the image that a browser can show", StringField)
 KEY = "previews"
@@ -39,9 +43,26 @@ def needs_previews(paths: Iterable[str]) -> bool:
     return any(not browser_can_show(path) and is_image(path) for path in paths)
 
 
+def restore_previews(samples: SampleCollection, report: Report) -> None:
+    """Write again the previews that are gone, and those that version 0.1.0 kept in the cache."""
+    dataset = samples._root_dataset
+    if KEY not in list_runs(dataset) or not dataset.has_field(FIELD.name):
+        return
+    images, cache = image_slices(dataset), cache_root()
+    ids, paths = images.exists(FIELD.name).values(["id", FIELD.name])
+    lost = [
+        id_
+        for id_, path in zip(ids, map(Path, paths), strict=True)
+        if cache / "previews" in path.parents or not path.exists()
+    ]
+    if lost:
+        with suppress(InputError):  # Their images may be gone too.
+            load_run(dataset, KEY).apply(images.select(lost), report)
+
+
 @declared
 def make_previews(samples: SampleCollection, *, progress: Progress = None) -> PreviewRun:
-    """Show TIFF, DICOM, deep PNG and other files that a browser cannot, through previews in a cache folder.
+    """Show TIFF, DICOM, deep PNG and other files that a browser cannot, through previews.
 
     Args:
         samples: A dataset or view of whole images.
@@ -63,7 +84,7 @@ def make_previews(samples: SampleCollection, *, progress: Progress = None) -> Pr
 def _write_previews(
     samples: SampleCollection, items: Items, scale: IntensityScale | None, report: Report
 ) -> Scoring:
-    folder = cache_folder("previews", str(samples._root_dataset._doc.id))
+    folder = media_folder("previews", dataset_id(samples))
     paths: list[str | None] = [None] * len(items)  # The App shows the original where there is none.
     report("Checking formats", 0.0)
     hidden = [at for at, source in enumerate(items.sources) if not browser_can_show(source.path)]

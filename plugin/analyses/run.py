@@ -178,6 +178,29 @@ class Run:
         name = self._telling_name()
         return unscored.count(self.dataset, self.header.target, name, self.skipped) if name else 0
 
+    @property
+    def outdated(self) -> list[str]:
+        """The ids of the samples whose scores it has dropped, because their files were replaced."""
+        return self.body.details.get("outdated", [])
+
+    def drop_scores(self, replaced: SampleCollection) -> None:
+        """Blank the scores of samples whose files were replaced, so that `survey` scores them again."""
+        items = list_items(replaced, self.header.target.label_field)
+        never_scored = set(self.unscored(replaced).values("id"))
+        items = items.take(at for at, id_ in enumerate(items.ids) if str(id_) not in never_scored)
+        ids, sample_ids = set(map(str, items.ids)), set(map(str, items.owner_ids))
+
+        def record(body: Body) -> Body:
+            outdated = sorted(sample_ids.union(body.details.get("outdated", [])))
+            skipped = {id_: reason for id_, reason in body.skipped.items() if id_ not in ids}
+            return replace(body, details=body.details | {"outdated": outdated}, skipped=skipped)
+
+        self._amend(replaced, record, [self._blanks(items)])
+
+    def _blanks(self, items: Items) -> Table:
+        fields = self._schema_on(items.target).get(items.target, [])
+        return Table.of(items, {field.name: [None] * len(items) for field in fields})
+
     def _telling_name(self) -> str | None:
         """Name the first of its fields on its items that has not been deleted."""
         present = self.present_paths
@@ -221,10 +244,9 @@ class Run:
             report("Saving", 0.0)
             # An item that can no longer be read loses its old scores.
             lost = items.take(at for at, id_ in enumerate(items.ids) if str(id_) in scoring.skipped)
-            blanks = {field.name: [None] * len(lost) for field in schema.get(items.target, [])}
             run = self if dataset is self.dataset else type(self)(dataset, header, self.body)
             update = partial(scoring.added_to, is_copy=False, tried=set(map(str, items.ids)))
-            run._amend(samples, update, [*scoring.tables, Table.of(lost, blanks)])
+            run._amend(samples, update, [*scoring.tables, self._blanks(lost)])
             return run
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:

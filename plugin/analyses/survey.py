@@ -12,6 +12,7 @@ from ..core.errors import DownloadError, InputError
 from ..core.images import Reads, read_together
 from ..core.progress import Report
 from ..core.splits import is_split
+from ..core.words import counted
 from ..store.items import check_images, fields_of_type, listed_once
 from ..store.shapes import SHAPED
 from ..store.views import image_slices
@@ -24,7 +25,7 @@ from .eigenimages import compute_eigenimages
 from .means import compute_mean_images
 from .patches import compute_patch_components
 from .previews import FIELD as PREVIEW_FIELD
-from .previews import make_previews, needs_previews
+from .previews import make_previews, needs_previews, restore_previews
 from .run import Run
 from .saved import list_runs, load_run
 from .signals import compute_signals
@@ -56,8 +57,10 @@ def survey(dataset: SampleCollection, *, progress: Progress = None) -> Survey:
     check_images(images)
     with reporting(progress) as report:
         report("Listing samples", 0.0)
+        restore_previews(images, report)
         steps, stored = dict(_steps(images)), list_runs(images)
         messages = [_catch_up(images, key, report) for key in steps if key in stored]
+        messages += [message for key in stored if (message := _score_replaced(images, key, report))]
         if works := {key: step(images, report) for key, step in steps.items() if key not in stored}:
             with listed_once(images):
                 for key, run in read_together(works, report):
@@ -116,3 +119,14 @@ def _catch_up(images: SampleCollection, key: str, report: Report) -> str:
     except InputError as refusal:
         return f"No run '{key}': {refusal}"
     return f"{reused}."
+
+
+def _score_replaced(images: SampleCollection, key: str, report: Report) -> str | None:
+    try:
+        run = load_run(images, key)
+        if run.outdated and (count := len(replaced := run.unscored(images.select(run.outdated)))):
+            run.apply(replaced, report)
+            return f"Scored {counted(count, 'replaced image')} again with the run '{key}'."
+    except InputError as refusal:
+        return f"No run '{key}': {refusal}"
+    return None

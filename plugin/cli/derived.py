@@ -10,8 +10,8 @@ from ..analyses.catalog import ANALYSES, TOOLS
 from ..analyses.declaration import marks_of, options_of
 from ..core.cluster import on_cluster
 from ..core.errors import InputError
+from ..folders.load import load_account, load_dataset
 from ..setup.mongod import ensure_mongod
-from .datasets import load_dataset
 
 DATASET = inspect.Parameter(
     "dataset",
@@ -84,6 +84,9 @@ def _samples(name: str, view: str | None) -> Any:
         saved = ", ".join(map(repr, dataset.list_saved_views())) or "none"
         raise InputError(f"{name!r} has no saved view named {view!r}. It has {saved}. Save one in the App.")
     return dataset.load_saved_view(view)
+
+
+account = as_command(load_account)
 
 
 def __getattr__(name: str) -> Callable[..., None]:

@@ -1,5 +1,6 @@
 """The `eigenlens` command. Each subcommand imports what it needs, so that help appears at once."""
 
+import shlex
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -52,24 +53,26 @@ def open_(
     *,
     port: Port = None,
     browser: Browser = True,
-    include_masks: Annotated[bool, Parameter(negative=())] = False,
+    labels: str | None = None,
+    include_masks: bool | None = None,
 ) -> None:
     """Analyse a folder or a dataset and open the App. Earlier results are reused.
 
     Args:
-        folder_or_dataset: A folder of images or videos (flat, class folders, COCO, YOLO or VOC), or the
-            name of a FiftyOne dataset.
+        folder_or_dataset: A folder of images or videos with any labels, or the name of a FiftyOne dataset.
         port: The App's port.
         browser: Open the App in a web browser.
-        include_masks: Import segmentation masks as images too.
+        labels: Settles an ambiguous layout: folders, none, a format's name, a column's name, or auto.
+        include_masks: Import segmentation masks as images too. The dataset remembers both options.
     """
-    from .datasets import load_dataset
-    from .importing import import_folder
+    from ..folders.load import import_folder, load_dataset
 
     def load(report: Report) -> tuple["Dataset", list[str]]:
         path = Path(folder_or_dataset).expanduser()
         if folder_or_dataset and path.is_dir():
-            return import_folder(path, report, include_masks=include_masks)
+            dataset, summary, notes = import_folder(path, report, labels=labels, include_masks=include_masks)
+            more = [f"For every name, run: eigenlens account {shlex.quote(dataset.name)}"] if notes else []
+            return dataset, [*summary, *notes, *more]
         try:
             return load_dataset(folder_or_dataset), []
         except InputError as error:
@@ -88,6 +91,13 @@ for command, name in {"survey": "survey", "map": "map_components"}.items():
 
 for command, name in {"export": "export_cleaned", "report": "report"}.items():
     app.command(f"{__package__}.derived:{name}", name=command, help=TOOLS[name].summary, sort_key=4)
+
+app.command(
+    f"{__package__}.derived:account",
+    name="account",
+    help="Print what the import of a folder read, and every file that has a problem.",
+    sort_key=4,
+)
 
 
 @app.command(sort_key=5)

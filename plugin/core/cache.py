@@ -12,7 +12,7 @@ from .errors import InputError
 
 def cache_folder(*parts: str) -> Path:
     """Return a folder inside EIGENLENS_CACHE_DIR, or else the user's cache folder, creating it if need be."""
-    folder = _root().joinpath(*parts)
+    folder = cache_root().joinpath(*parts)
     with writing_to_cache():
         folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -25,11 +25,12 @@ def writing_to_cache() -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Eigenlens cannot write its working files to {_root()} ({error.strerror}). "
+            f"Eigenlens cannot write its working files to {cache_root()} ({error.strerror}). "
             "Free some space there, or set EIGENLENS_CACHE_DIR to another folder."
         ) from error
 
 
-def _root() -> Path:
+def cache_root() -> Path:
+    """Give the cache folder, whether or not it exists."""
     root = os.environ.get("EIGENLENS_CACHE_DIR") or platformdirs.user_cache_path("eigenlens")
     return Path(root).expanduser().resolve()

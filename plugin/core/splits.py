@@ -2,9 +2,20 @@
 
 import re
 
-_SPLIT = re.compile(r"(train|training|val|valid|validation|test|testing)[-_]?\d*", re.IGNORECASE)
+SPLIT_KINDS = {
+    **dict.fromkeys(["train", "training", "trainval"], "train"),
+    **dict.fromkeys(["val", "valid", "validate", "validation", "dev", "eval", "evaluation"], "val"),
+    **dict.fromkeys(["test", "testing", "holdout"], "test"),
+}
+_SPLIT = re.compile(rf"({'|'.join(SPLIT_KINDS)})[-_]?\d*", re.IGNORECASE | re.ASCII)
+
+
+def split_kind(name: str) -> str | None:
+    """Give "train", "val" or "test" for a tag that names a split, such as "Validation" or "val2017"."""
+    match = _SPLIT.fullmatch(name)
+    return SPLIT_KINDS[match[1].lower()] if match else None
 
 
 def is_split(name: str) -> bool:
-    """Tell whether a tag or a folder, such as "train" or "val2017", names a split."""
-    return bool(_SPLIT.fullmatch(name))
+    """Tell whether a tag names a split."""
+    return split_kind(name) is not None

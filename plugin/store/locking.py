@@ -30,7 +30,7 @@ def fresh_copy(samples: SampleCollection) -> fo.Dataset:
 def editing(samples: SampleCollection) -> Iterator[fo.Dataset]:
     """Lock the dataset of `samples` and lend a fresh copy of it. The caller's objects are updated after."""
     try:
-        with _lease(samples._root_dataset._doc.id):
+        with lease(samples._root_dataset._doc.id):
             yield fresh_copy(samples)
     finally:
         samples._root_dataset.reload()
@@ -39,9 +39,10 @@ def editing(samples: SampleCollection) -> Iterator[fo.Dataset]:
 
 
 @contextmanager
-def _lease(dataset_id: ObjectId) -> Iterator[None]:
+def lease(key: ObjectId | str) -> Iterator[None]:
+    """Wait until nobody else holds the lock with this key, and hold it."""
     locks = get_db_conn().eigenlens_locks
-    mine = {"_id": dataset_id, "holder": ObjectId()}
+    mine = {"_id": key, "holder": ObjectId()}
     # The database's clock is the only one that all holders share.
     renewal = [{"$set": {"until": {"$add": ["$$NOW", LEASE_SECONDS * 1000]}}}]
     while True:
@@ -49,7 +50,7 @@ def _lease(dataset_id: ObjectId) -> Iterator[None]:
             locks.update_one(mine, renewal, upsert=True)
             break
         except DuplicateKeyError:
-            locks.delete_one({"_id": dataset_id, "$expr": {"$lt": ["$until", "$$NOW"]}})
+            locks.delete_one({"_id": key, "$expr": {"$lt": ["$until", "$$NOW"]}})
             time.sleep(0.05)
 
     released = threading.Event()

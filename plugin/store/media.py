@@ -1,8 +1,26 @@
-"""Which of a sample's files the App shows."""
+"""The image files that Eigenlens makes for samples, and which of a sample's files the App shows."""
 
+from pathlib import Path
+
+import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
+from ..core.errors import InputError
 from .locking import editing
+
+
+def media_folder(*parts: str) -> Path:
+    """Give a folder for files that samples point to. They outlast the cache, as the samples do."""
+    root = Path(fo.config.default_dataset_dir).expanduser().resolve() / "__eigenlens__"
+    try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds copies of private images.
+        root.joinpath(*parts).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Eigenlens cannot write images to {root} ({error.strerror}). "
+            "Free some space there, or set FIFTYONE_DEFAULT_DATASET_DIR to another folder."
+        ) from error
+    return root.joinpath(*parts)
 
 
 def show_media_field(samples: SampleCollection, path: str) -> None:

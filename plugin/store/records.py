@@ -10,12 +10,12 @@ from zipfile import BadZipFile
 import fiftyone as fo
 import numpy as np
 from bson import ObjectId
-from fiftyone.core.odm import RunDocument, get_db_conn
+from fiftyone.core.odm import RunDocument
 from fiftyone.core.runs import RunConfig
-from gridfs import GridFS, NoFile
 
 from ..core.errors import InputError
 from ..core.images import IntensityScale
+from . import custom_runs
 from .targets import Target
 
 FORMAT = 1
@@ -122,15 +122,14 @@ def read_header(dataset: fo.Dataset, key: str) -> Header:
 
 
 def read_body(dataset: fo.Dataset, key: str) -> Body:
-    """Read the body of a run. FiftyOne's own loader is avoided, as it imports whatever class a run names."""
-    file_id = _documents(dataset)[key].results.grid_id
+    """Read the body of a run."""
     try:
-        stored = json.load(GridFS(get_db_conn()).get(file_id))
+        stored = json.loads(custom_runs.read(dataset, PREFIX + key) or "")
         rest = json.loads(stored["body"])
         scale = rest["details"].pop("scale", None)
         with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as arrays:
             return Body(arrays=dict(arrays), scale=scale and IntensityScale.from_json(scale), **rest)
-    except (NoFile, BadZipFile, KeyError, ValueError) as error:
+    except (BadZipFile, KeyError, ValueError) as error:
         raise InputError(
             f"The results of the run '{key}' are missing or damaged. Compute it again."
         ) from error
@@ -151,15 +150,8 @@ def write(dataset: fo.Dataset, header: Header, body: Body | None = None) -> None
     config = RunConfig(method=METHOD, format=FORMAT, header={**stored, "complete": False})
     if header.key not in _documents(dataset):
         dataset.register_run(PREFIX + header.key, config)
-    files = GridFS(get_db_conn())
-    file_id = files.put(_encode(body), content_type="application/json") if body else None
-    before = get_db_conn().runs.find_one_and_update(
-        {"_id": _documents(dataset)[header.key].id},
-        {"$set": {"config": {**config.serialize(), "header": stored}, "results": file_id}},
-    )
-    if before.get("results"):
-        files.delete(before["results"])
-    dataset._reload(hard=True)
+    content = _encode(body) if body else None
+    custom_runs.replace(dataset, PREFIX + header.key, {**config.serialize(), "header": stored}, content)
 
 
 def delete(dataset: fo.Dataset, key: str) -> None:
@@ -172,7 +164,6 @@ def _encode(body: Body) -> bytes:
     np.savez(archive, allow_pickle=False, **body.arrays)
     rest = {name: value for name, value in vars(body).items() if name not in ("arrays", "scale")}
     rest["details"] = body.details | {"scale": body.scale and body.scale.to_json()}
-    # In the shape of FiftyOne's RunResults, so that cloning and exporting carry it along.
-    stored = json.dumps({"cls": "fiftyone.core.runs.RunResults", "body": json.dumps(rest)}).encode()
+    stored = json.dumps({"cls": custom_runs.RESULTS_CLASS, "body": json.dumps(rest)}).encode()
     # Base64 needs no escaping, and going through `json` would hold three more copies of the arrays.
     return b"".join([b'{"arrays": "', base64.b64encode(archive.getbuffer()), b'", ', stored[1:]])

@@ -129,6 +129,19 @@ def tagged_targets(dataset: fo.Dataset) -> Iterator[Target]:
             yield target
 
 
+def tagged_instances(dataset: fo.Dataset, label_fields: Sequence[str]) -> list[ObjectId]:
+    """List the instances of the labels that are tagged for removal in some fields."""
+    instances = []
+    for field in label_fields:
+        target = Target.of(dataset, field)
+        group = {"$group": {"_id": f"${target.stored_path('instance._id')}"}}
+        instances += [
+            row["_id"]
+            for row in target.collection(dataset).aggregate([*matching(target, {"tags": TAG}), group])
+        ]
+    return list(filter(None, instances))
+
+
 def list_removed(samples: SampleCollection) -> Iterator[Removed]:
     """List what is tagged for removal in the samples behind a view."""
     dataset, shown = samples._root_dataset, Target.of(samples)

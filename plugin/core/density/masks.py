@@ -10,6 +10,7 @@ from PIL import Image
 from .rectangles import MalformedLabel, from_values
 
 MOST_UNNAMED_VALUES = 1000
+JPEG_SUFFIXES = (".jpg", ".jpeg")
 
 StoredMask = bytes | str
 """A compressed .npy array, as FiftyOne keeps one in its database, or the path of an image."""
@@ -56,6 +57,8 @@ def read_classes(stored: StoredMask, targets: Mapping[int | str, str]) -> dict[s
     names = {str(value).lower(): name for value, name in targets.items()}
     by_colour = any(value.startswith("#") for value in names)
     mask = read_mask(stored, palette_as_colours=by_colour)
+    if isinstance(stored, str) and stored.lower().endswith(JPEG_SUFFIXES):
+        mask = _without_jpeg_noise(mask)
     if mask.ndim == 2 and by_colour:
         mask = np.dstack([mask] * 3)
     elif mask.ndim == 3 and not by_colour and (mask == mask[..., :1]).all():
@@ -80,3 +83,8 @@ def read_classes(stored: StoredMask, targets: Mapping[int | str, str]) -> dict[s
     if not classes:
         raise MalformedLabel("The mask is all background.")
     return classes
+
+
+def _without_jpeg_noise(mask: np.ndarray) -> np.ndarray:
+    """Snap each channel to 0 or 255. JPEG blurs every edge, and each blurred value would be a class."""
+    return np.where(mask > 127, np.uint8(255), np.uint8(0))

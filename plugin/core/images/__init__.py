@@ -3,7 +3,7 @@
 from .boxes import Box
 from .decoding import Picture, Source
 from .files import FileFacts, UnreadableImage
-from .formats import IMAGE_SUFFIXES, MAX_PIXELS, browser_can_show, is_image
+from .formats import IMAGE_SUFFIXES, MAX_PIXELS, browser_can_show, is_image, read_frame
 from .passes import Reads, Request, read_alone, read_together
 from .previews import read_preview, shrink_to_fit
 from .reader import ImageReader
@@ -27,6 +27,7 @@ __all__ = [
     "browser_can_show",
     "is_image",
     "read_alone",
+    "read_frame",
     "read_preview",
     "read_together",
     "resize",

@@ -101,6 +101,15 @@ def browser_can_show(path: str) -> bool:
         return False
 
 
+def read_frame(path: str) -> tuple[tuple[int, int], int] | None:
+    """Read a file's upright width and height, and the orientation that makes it so. None if that fails."""
+    try:
+        image = open_image(read_head(path))
+    except Exception:  # On a damaged file, decoders raise all sorts.
+        return None
+    return (image.facts.width, image.facts.height), image.orientation
+
+
 def is_image(path: str) -> bool:
     """Tell from its first bytes whether a file is there, and of a known format."""
     try:

@@ -33,6 +33,14 @@ def upright_size(width: int, height: int, orientation: int) -> tuple[int, int]:
     return (height, width) if orientation > 4 else (width, height)
 
 
+def upright_point(x: float, y: float, orientation: int) -> tuple[float, float]:
+    """Apply an orientation to a point that is given in shares of the stored image's sides."""
+    if orientation > 4:
+        x, y = y, x
+    flip = _FLIP_CODES.get(orientation)
+    return 1 - x if flip in (1, -1) else x, 1 - y if flip in (0, -1) else y
+
+
 def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     """Apply an orientation to pixels of shape (height, width, channels)."""
     if orientation == 1:

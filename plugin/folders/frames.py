@@ -1,42 +1,52 @@
-"""Sample a video's frames into the cache folder."""
+"""Sample a video's frames into image files."""
 
-import hashlib
 import json
 import math
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
-from ..core.cache import cache_folder
+from ..core.progress import Report
+from ..core.threads import map_in_threads
+from ..store.media import media_folder
+from .matching import digest_of
+from .scan import Listing
 
 MAX_FRAMES = 300
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(NamedTuple):
     """An image file that shows a moment of a video."""
 
-    path: Path
-    video: Path
+    filepath: str
     seconds: float
+
+
+def sample_videos(listing: Listing, report: Report) -> dict[str, list[Frame]]:
+    """Give the frames of each video of a folder."""
+    frames = {}
+    sampled = map_in_threads(lambda video: sample_frames(listing.root / video), listing.videos)
+    for done, video in enumerate(listing.videos):
+        report("Sampling videos", done / len(listing.videos))
+        frames[video] = next(sampled)
+    return frames
 
 
 def sample_frames(video: Path) -> list[Frame]:
     """Save a frame a second, or MAX_FRAMES spread over a longer video. An unreadable video gives none."""
-    if not video.is_file():
+    # Kept under the video's content, so that renaming or touching it changes nothing.
+    if not (digest := digest_of(str(video))):
         return []
-    status = video.stat()
-    identity = f"{video}:{status.st_size}:{status.st_mtime_ns}"
-    folder = cache_folder("frames", hashlib.sha256(identity.encode()).hexdigest()[:16])
+    folder = media_folder("frames", digest)
     index = folder / "frames.json"
     if not index.exists():
         # The index appears last and at once, so an interrupted extraction starts over.
         unfinished = folder / "frames.partial"
         unfinished.write_text(json.dumps(_extract(video, folder)))
         unfinished.replace(index)
-    return [Frame(folder / name, video, seconds) for name, seconds in json.loads(index.read_text()).items()]
+    return [Frame(str(folder / name), seconds) for name, seconds in json.loads(index.read_text()).items()]
 
 
 def _extract(video: Path, folder: Path) -> dict[str, float]:

@@ -1,0 +1,83 @@
+"""Know an object again, among a sample's stored labels and those that its label file gives now."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from fiftyone.core.utils import deserialize_numpy_array
+
+from ..store.documents import Document
+from .values import LIST_KEYS, imported_part, labels_in
+
+# Far finer than a pixel, and coarser than what a trip through the App does to a number.
+DECIMALS = 7
+
+
+def pair_labels(
+    read: Sequence[Document], stored: Sequence[Document]
+) -> tuple[list[Document | None], list[Document]]:
+    """Give the stored label in the same place as each that was read, and the stored ones that are left over."""
+    pairs: list[Document | None] = [None] * len(read)
+    places = list(map(_place, read))
+    left = [(_place(label), label) for label in stored]
+    for by_class in (True, False):
+        waiting: dict[Hashable, deque[tuple[bytes, Document]]] = defaultdict(deque)
+        for place, label in left:
+            waiting[place, by_class and label.get("label")].append((place, label))
+        for position, label in enumerate(read):
+            if pairs[position] is None and (
+                queue := waiting.get((places[position], by_class and label["label"]))
+            ):
+                _, pairs[position] = queue.popleft()
+        left = [each for queue in waiting.values() for each in queue]
+    return pairs, [label for _, label in left]
+
+
+def differs(read: Document, stored: Document, attributes: Collection[str]) -> bool:
+    """Tell whether two labels in one place differ in their mask, or in an attribute that both have."""
+    ours, theirs = imported_part(read, attributes), imported_part(stored, attributes)
+    masks = ours.pop("mask", None), theirs.pop("mask", None)
+    if masks[0] != masks[1] and not (all(masks) and np.array_equal(*map(deserialize_numpy_array, masks))):
+        return True
+    compared = (ours.keys() & theirs.keys()) - {"label", "bounding_box", "points", "instance"}
+    # NaN equals nothing, not even itself.
+    return "mask_path" in theirs or any(
+        ours[key] != theirs[key] and ours[key] == ours[key] for key in compared
+    )
+
+
+def carried_over(role: str, read: Any, stored: Any, attributes: Collection[str]) -> Any:
+    """Give a value that was read anew the ids, tags, scores and other additions of the stored one."""
+    if not isinstance(read, dict) or not stored:
+        return read
+    if role not in LIST_KEYS:
+        return stored | imported_part(read, ())
+    labels = labels_in(role, read)
+    pairs, _ = pair_labels(labels, labels_in(role, stored))
+    merged = [
+        label | _additions(earlier or {}, attributes) for label, earlier in zip(labels, pairs, strict=True)
+    ]
+    return stored | {LIST_KEYS[role]: merged}
+
+
+def would_lose_tags(role: str, read: Any, stored: Any) -> bool:
+    """Tell whether a tagged object may have moved in its file, so that reading it anew would drop its tag."""
+    if role not in LIST_KEYS:
+        return False
+    pairs, left = pair_labels(labels_in(role, read), labels_in(role, stored))
+    return None in pairs and any(label.get("tags") for label in left)
+
+
+def _additions(label: Document, attributes: Collection[str]) -> Document:
+    imported = imported_part(label, attributes)
+    return {key: value for key, value in label.items() if key not in imported and value is not None}
+
+
+def _place(label: Document) -> bytes:
+    points = label.get("points") or []
+    is_nested = label.get("_cls") == "Polyline"
+    numbers = label.get("bounding_box") or (
+        [point for part in points for point in part] if is_nested else points
+    )
+    return (np.nan_to_num(np.array(numbers, dtype=float), nan=-9).round(DECIMALS) + 0).tobytes()

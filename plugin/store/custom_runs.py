@@ -1,0 +1,30 @@
+"""FiftyOne's custom runs as a place for bytes, which follow a dataset when it is renamed, cloned or deleted."""
+
+from typing import Any
+
+import fiftyone as fo
+from fiftyone.core.odm import get_db_conn
+from gridfs import GridFS
+
+RESULTS_CLASS = "fiftyone.core.runs.RunResults"
+"""What the JSON of a run must give as its "cls", so that FiftyOne's own cloning and exporting can load it."""
+
+
+def read(dataset: fo.Dataset, name: str) -> bytes | None:
+    """Read a run's content, if any. FiftyOne's own loader imports whatever class a run names."""
+    document = dataset._doc.runs.get(name)
+    stored = document and get_db_conn().runs.find_one({"_id": document.id}, {"results": 1})
+    file = stored and stored.get("results") and GridFS(get_db_conn()).find_one(stored["results"])
+    return file.read() if file else None
+
+
+def replace(dataset: fo.Dataset, name: str, config: dict[str, Any], content: bytes | None) -> None:
+    """Replace the config and the content of a registered run, in one atomic step."""
+    files = GridFS(get_db_conn())
+    file_id = files.put(content, content_type="application/json") if content else None
+    before = get_db_conn().runs.find_one_and_update(
+        {"_id": dataset._doc.runs[name].id}, {"$set": {"config": config, "results": file_id}}
+    )
+    if before.get("results"):
+        files.delete(before["results"])
+    dataset._reload(hard=True)
