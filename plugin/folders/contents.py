@@ -214,19 +214,24 @@ def _apply(file: MediaFile, meaning: Meaning, context: Context, *, takes_class: 
     if takes_class and meaning.label and (not file.label or context.choice == "folders"):
         file.label, file.labelled_by = meaning.label, None
     file.split, file.series = meaning.split, meaning.series
-    if not file.annotations:
-        return
-    file.series = next((each.series for each in file.annotations if each.series), meaning.series)
-    splits = [each.split for each in file.annotations if each.split]
+    if file.annotations:
+        file.series = next((each.series for each in file.annotations if each.series), meaning.series)
+        file.split = _listed_split(file, meaning.split, context.account)
+
+
+def _listed_split(file: MediaFile, of_folder: str | None, account: Account) -> str | None:
+    """Give the split that label files put an image in. Where they agree with its folder, that spells it."""
+    # A table called "test.csv" may label every image, where a list of that name is there to give the split.
+    lists = [each.split for each in file.annotations if each.split and each.format == "list"]
+    splits = lists or [each.split for each in file.annotations if each.split]
     # VOC's "trainval" lists the images of two splits.
     splits = [split for split in splits if not split.lower().startswith("trainval")] or splits
-    if len(set(map(split_kind, splits))) > 1:
-        context.account.add(SEVERAL_SPLITS, file.path)
-    if splits and split_kind(meaning.split or "") not in map(split_kind, splits):
-        [(file.split, _)] = Counter(splits).most_common(1)
-    elif len(set(map(split_kind, splits))) > 1 and "val" in map(split_kind, splits):
-        # A list of validation images may pick them from a folder and a table of training images.
-        file.split = next(split for split in splits if split_kind(split) == "val")
+    by_kind = {split_kind(split): split for split in splits}
+    if len(by_kind) > 1:
+        account.add(SEVERAL_SPLITS, file.path)
+    # Validation images are often picked from the training images, and stay in their list too.
+    kind = next((kind for kind in ("val", "train", "test") if kind in by_kind), None)
+    return of_folder if kind in (None, split_kind(of_folder or "")) else by_kind[kind]
 
 
 def _add_series_by_name(images: list[MediaFile]) -> None:

@@ -1,9 +1,10 @@
 """What the names of folders say about the images in them: the split, the class, and the patient or recording."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..core.splits import SPLIT_KINDS, is_split, split_kind
@@ -14,6 +15,7 @@ from .names import (
     IMAGE_WORDS,
     ancestors,
     folder_of,
+    has_word,
     join,
     name_of,
     split_in,
@@ -34,6 +36,8 @@ CLASS_WORDS = frozenset({"c", "category", "class", "grade", "label", "n"})
 # Folders that are numbered up to this may be classes, as ImageNet's often are.
 MOST_NUMBERED_CLASSES = 1000
 MOST = 0.8
+NEARLY_ALL = 0.95
+DATA_WORDS = frozenset({"data", "dataset", "datasets"})
 
 _ID = re.compile(r"\d{3}|\d[-_.]\d\d[-_.]\d")
 _SHORT_CODE = re.compile(r"[a-zA-Z]{1,2}_?\d{1,3}")
@@ -61,17 +65,22 @@ class Meaning(NamedTuple):
 class Layout:
     """Gives each folder its role, judged by its name, its siblings and what it holds."""
 
-    def __init__(self, media: Iterable[str], *, has_objects: bool, has_masks: bool, choice: str) -> None:
+    def __init__(self, media: Collection[str], *, has_objects: bool, has_masks: bool, choice: str) -> None:
         """With the `labels` option, the user may have said that all folders are classes, or that none is."""
         self._has_objects, self._has_masks = has_objects, has_masks
         self._all_classes, self._no_classes = choice == "folders", choice == "none"
         self._a_file_in = {folder_of(path): path for path in media}
         self._children: dict[str, set[str]] = defaultdict(set)
-        for folder in self._a_file_in:
-            for each in ancestors(folder)[:-1]:
-                self._children[folder_of(each)].add(name_of(each))
+        self._sizes: Counter[str] = Counter()
+        for folder, count in Counter(map(folder_of, media)).items():
+            for each in ancestors(folder):
+                self._sizes[each] += count
+                if each:
+                    self._children[folder_of(each)].add(name_of(each))
         self._roles: dict[str, Role] = {}
         self._assign("", is_wrapper=True, is_in_split=False)
+        if not self._all_classes:
+            self._pass_over_strays("")
         self._settle_by_splits()
         self._labels = self._class_names()
         self.meanings = {folder: self._meaning(folder) for folder in self._a_file_in}
@@ -106,7 +115,7 @@ class Layout:
         return bool(folder) and self._roles[folder] is not Role.SPLIT and not _is_container(name_of(folder))
 
     def _assign(self, parent: str, *, is_wrapper: bool, is_in_split: bool) -> None:
-        """Give roles to the folders in `parent`. It is a wrapper if all the images are in it, above any split."""
+        """Give roles to the folders in `parent`, which is a wrapper if it has all images and is in no split."""
         names = self._children.get(parent, set())
         plain = [name for name in names if not split_in(name) and not _is_container(name, CONTAINER_WORDS)]
         is_wrapper = is_wrapper and len(names) == 1 and parent not in self._a_file_in
@@ -123,7 +132,7 @@ class Layout:
                 role = Role.CLASS
             elif _is_numbered(name, PERSON_WORDS | RECORDING_WORDS) or (are_ids and name in plain):
                 role = Role.UNIT
-            elif is_wrapper or _is_numbered(name, BATCH_WORDS):
+            elif is_wrapper or _is_numbered(name, BATCH_WORDS) or self._is_mere_step(parent, name):
                 role = Role.CONTAINER
             elif self._no_classes:
                 role = Role.UNIT if _SHORT_CODE.fullmatch(name) else Role.CONTAINER
@@ -136,6 +145,27 @@ class Layout:
                 is_wrapper=is_wrapper and not is_split_folder,
                 is_in_split=is_in_split or is_split_folder,
             )
+
+    def _is_mere_step(self, parent: str, name: str) -> bool:
+        """Tell an only child that leads to the splits, or that repeats its parent as "case07/07" does."""
+        leads_to_splits = any(map(is_split, self._children.get(join(parent, name), ())))
+        repeats = len(name) > 1 and name in words(name_of(parent))
+        return len(self._children[parent]) == 1 and (leads_to_splits or repeats)
+
+    def _pass_over_strays(self, parent: str) -> None:
+        """In a repository, the folders beside the one that is named after its data hold figures and logos."""
+        for name in self._children.get(parent, ()):
+            folder, held = join(parent, name), self._children.get(join(parent, name), set())
+            if self._sizes[folder] < NEARLY_ALL * self._sizes[parent] or self._roles[folder] is Role.SPLIT:
+                continue
+            if held and (has_word(name, DATA_WORDS) or any(map(is_split, held))):
+                for other, role in self._roles.items():
+                    is_beside = parent in ancestors(folder_of(other)) and folder not in ancestors(
+                        folder_of(other)
+                    )
+                    if is_beside and role is Role.CLASS:
+                        self._roles[other] = Role.CONTAINER
+            self._pass_over_strays(folder)
 
     def _splits_among(self, parent: str, names: set[str], plain: list[str]) -> set[str]:
         """Tell splits from classes such as "train" and "test_tube", which are built like the classes beside them."""
@@ -231,9 +261,7 @@ def _is_container(name: str, vocabulary: frozenset[str] = NEVER_CLASSES) -> bool
 def _is_numbered(name: str, vocabulary: frozenset[str]) -> bool:
     """Tell whether a name has one of some words with a number after it, such as "patient_07"."""
     found = [word for word in words(name) if word not in ("id", "no")]
-    return any(
-        word in vocabulary and after.isdecimal() for word, after in zip(found, found[1:], strict=False)
-    )
+    return any(word in vocabulary and after.isdecimal() for word, after in pairwise(found))
 
 
 def _are_alike(held: set[str], held_by_other: set[str]) -> bool:

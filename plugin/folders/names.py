@@ -17,7 +17,20 @@ IMAGE_WORDS = frozenset({"image", "images", "img", "imgs", "data", "jpegimages",
 CONTAINER_WORDS = IMAGE_WORDS | {
     *("all", "archive", "dataset", "datasets", "dir", "download", "downloads", "export", "files", "folder"),
     *("set", "dcm", "dicom", "jpeg", "jpg", "png", "rgb", "tif", "tiff", "frames", "input", "inputs"),
-    *("original", "originals", "photo", "photos", "pics", "pictures", "raw", "resized", "samples", "videos"),
+    *(
+        "aug",
+        "augmented",
+        "original",
+        "originals",
+        "photo",
+        "photos",
+        "pics",
+        "pictures",
+        "raw",
+        "resized",
+        "samples",
+        "videos",
+    ),
 }
 """These say as little, unless classes stand beside them: "photo" may be one class and "sketch" another."""
 

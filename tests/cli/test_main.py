@@ -11,9 +11,7 @@ import pytest
 import eigenlens as el
 from eigenlens.plugin.analyses.catalog import ANALYSES
 from eigenlens.plugin.cli import viewer
-from eigenlens.plugin.cli.importing import import_folder
 from eigenlens.plugin.cli.main import main
-from eigenlens.plugin.core.progress import silent
 from support.commands import EIGENLENS, ask_app, serving
 
 pytestmark = pytest.mark.usefixtures("plugins_dir")
@@ -32,8 +30,8 @@ def run(capsys):
 
 
 @pytest.fixture
-def photos(make_folder):
-    return import_folder(make_folder(*(f"cats/{number}.png" for number in range(8))), silent)[0]
+def photos(folder):
+    return folder.add(*(f"train/cats/{number}.png" for number in range(8))).load()
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["compute", "--help"], ["open", "--help"]])
@@ -91,12 +89,12 @@ def test_a_mistake_gets_a_message_and_no_traceback(run, arguments, words):
     assert "Traceback" not in printed
 
 
-def test_a_busy_port_is_refused_before_any_work_or_else_passed_over(run, make_folder, monkeypatch):
+def test_a_busy_port_is_refused_before_any_work_or_else_passed_over(run, folder, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
         monkeypatch.setattr(fo.config, "default_app_port", port)
 
-        status, printed = run("open", make_folder("a.png"), "--port", port)
+        status, printed = run("open", folder.add("a.png").root, "--port", port)
 
         assert viewer.choose_port(None) > port
     assert (status, fo.dataset_exists("photos")) == (1, False)
@@ -130,24 +128,24 @@ def test_doctor_goes_on_past_a_silent_database_and_hides_its_password(run, monke
     assert "secret" not in printed
 
 
-def test_open_reuses_results_and_scores_new_files(run, make_folder, monkeypatch):
+def test_open_reuses_results_and_scores_new_files(run, folder, monkeypatch):
     monkeypatch.setattr(viewer, "serve", lambda *arguments, **options: None)
-    root = make_folder(*(f"{number}.png" for number in range(40)), files={"broken.png": "no"})
+    root = folder.add(*(f"{number}.png" for number in range(40)), files={"broken.png": "no"}).root
     assert run("open", root)[0] == 0
     dataset = fo.load_dataset("photos")
     before = dataset.values("pixel_pc_01")
 
-    assert run("open", make_folder("new.png"))[0] == 0
+    assert run("open", folder.add("new.png").root)[0] == 0
 
     *old, new = dataset.values("pixel_pc_01")
     assert (old, before.count(None)) == (before, 1)
     assert new is not None
 
 
-def test_the_app_opens_on_localhost_without_tracking_even_when_no_analysis_can_run(make_folder):
+def test_the_app_opens_on_localhost_without_tracking_even_when_no_analysis_can_run(folder):
     careless = {**os.environ, "FIFTYONE_DEFAULT_APP_ADDRESS": "0.0.0.0", "FIFTYONE_DO_NOT_TRACK": "false"}
 
-    with serving("open", make_folder("only.png"), env=careless) as (process, port, _):
+    with serving("open", folder.add("only.png").root, env=careless) as (process, port, _):
         children = psutil.Process(process.pid).children(recursive=True)
         sockets = [link for child in children for link in child.net_connections() if link.status == "LISTEN"]
         settings = json.loads(ask_app(port, "/graphql", {"query": "{ doNotTrack }"}))

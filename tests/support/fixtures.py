@@ -37,3 +37,21 @@ def idle_panels():
     yield
     if page := sys.modules.get("eigenlens.panels.page"):
         page.BACKGROUND.submit(int).result()
+
+
+@pytest.fixture
+def delete_new_datasets():
+    import fiftyone as fo
+
+    before = set(fo.list_datasets())
+    yield
+    for name in set(fo.list_datasets()) - before:
+        fo.delete_dataset(name)
+
+
+@pytest.fixture
+def folder(tmp_path, delete_new_datasets):
+    """An empty `Folder` called "photos"."""
+    from support.folders import Folder
+
+    return Folder(tmp_path / "photos")

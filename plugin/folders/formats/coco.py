@@ -29,7 +29,7 @@ from ..annotations import (
 )
 from ..conversion import Conversion
 from ..names import folder_of, join, name_of
-from .label_file import ORPHAN_ROWS, UNKNOWN_IDS, LabelFile
+from .label_file import ORPHAN_ROWS, LabelFile
 from .text import json_cuts, json_members, splice
 
 NAME, TITLE, SUFFIXES = "coco", "COCO", (".json",)
@@ -172,7 +172,7 @@ def _read_entry(
         if category and "supercategory" in category.details:
             shape.attributes["supercategory"] = category.details["supercategory"]
         elif categories and not category:
-            file.context.account.add(UNKNOWN_IDS, f"{class_id} in {file.path}")
+            file.context.unknown_ids[class_id].append(file.path)
         shapes.append(shape)
     return shapes
 

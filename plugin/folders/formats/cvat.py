@@ -64,7 +64,7 @@ def rewrite(text: str, changes: Changes, categories: Mapping[str, Category]) -> 
     for row, label in changes.items():
         if label is None:
             edits.append((spans[row], ""))
-        elif label in categories and (attribute := _LABEL.search(text, *spans[row])):
+        elif (label in categories or not categories) and (attribute := _LABEL.search(text, *spans[row])):
             edits.append((Span(*attribute.span(1)), quoteattr(check_xml_text(label))))
         else:
             raise KeyError(label)

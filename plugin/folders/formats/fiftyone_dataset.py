@@ -1,5 +1,6 @@
 """FiftyOne's own format, which holds every field, and Eigenlens's runs too."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -62,10 +63,8 @@ def write(kept: SampleCollection, output: Output, report: Report) -> None:
         kept = kept.set_field(field, ViewField(field).replace(origin.folder + os.sep, ""))
     exporter = _Exporter(kept, output, root)
     # FiftyOne draws bars of its own even when it is given a function to report to.
-    with SetAttributes(fo.config, show_progress_bars=False):
-        kept.export(
-            dataset_exporter=exporter, progress=lambda bar: report("Writing samples", bar.progress or 0.0)
-        )
+    with SetAttributes(fo.config, show_progress_bars=False), exporter:
+        exporter.export_samples(kept, progress=lambda bar: report("Writing samples", bar.progress or 0.0))
 
     path = str(output.folder / "metadata.json")
     metadata = import_document(path)
@@ -77,8 +76,16 @@ def write(kept: SampleCollection, output: Output, report: Report) -> None:
     for key in records.list_keys(dataset) if kept._dataset is dataset else []:
         name = records.PREFIX + key
         metadata["runs"][name] = dataset._doc.runs[name].to_dict()
-        output.write(f"runs/{name}.json", custom_runs.read(dataset, name) or b"")
+        output.write(f"runs/{name}.json", _without(root, custom_runs.read(dataset, name) or b""))
     export_document(metadata, path)
+
+
+def _without(root: str | None, content: bytes) -> bytes:
+    """Make the paths in a run relative. Its view may name files, in JSON within JSON within JSON."""
+    for _ in range(3 if root else 0):
+        root = json.dumps(root)[1:-1]
+        content = content.replace(f'"{root}/'.encode(), b'"')
+    return content
 
 
 class _Exporter(FiftyOneDatasetExporter):

@@ -1,6 +1,7 @@
 """What the readers of all formats take: a file that may hold labels, and the folder around it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -23,7 +24,6 @@ MAX_BYTES = 2 << 30
 BAD_ROWS = "Rows that cannot be read, so their objects are left out"
 ORPHAN_FILES = "Label files without an image"
 ORPHAN_ROWS = "Names in label files that match no one image here"
-UNKNOWN_IDS = "Class ids that are not in the list of classes, so they go by number"
 
 
 class Unused(Exception):
@@ -41,6 +41,7 @@ class Context:
         class_lists: Its lists of classes.
         choice: The `labels` option, which may name a table's column.
         columns: Takes the names of the tables' columns.
+        unknown_ids: Takes the file of each object whose class id is in no list of classes.
     """
 
     listing: Listing
@@ -49,6 +50,7 @@ class Context:
     class_lists: "ClassLists"
     choice: str = "auto"
     columns: set[str] = field(default_factory=set)
+    unknown_ids: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
 class LabelFile:

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ...core.progress import Report
+from ...core.words import counted
 from ..annotations import Annotation, Category, Changes
 from ..removed import is_removed_list
 from . import coco, cvat, labelme, lists, tables, unread, voc, yolo
 from .label_file import BAD_ROWS, Context, LabelFile, Unused
+
+UNKNOWN_IDS = "Class ids that are not in the list of classes, so they go by number"
 
 
 class Format(Protocol):
@@ -65,6 +68,8 @@ def read_label_files(context: Context, report: Report) -> LabelFiles:
         report("Reading labels", done / len(paths))
         if path not in found.shared:
             _read(LabelFile(path, context), found)
+    for class_id, files in sorted(context.unknown_ids.items()):
+        context.account.add(UNKNOWN_IDS, f"{class_id} ({counted(len(files), 'object')}, as in {files[0]})")
     return found
 
 

@@ -27,7 +27,7 @@ from ..conversion import Conversion
 from ..layout import NO_SPLIT
 from ..names import LABEL_WORDS, folder_of, has_word, name_of, stem_of
 from .class_lists import ClassList
-from .label_file import UNKNOWN_IDS, LabelFile, Unused
+from .label_file import LabelFile, Unused
 from .text import lines_of
 
 NAME, TITLE, SUFFIXES = "yolo", "YOLO", (".txt",)
@@ -131,7 +131,7 @@ def _shape(file: LabelFile, position: int, cells: list[str], classes: ClassList 
     if max(map(abs, shape.box or ())) > LARGEST_SHARE:
         raise ValueError(cells)
     if classes and not category:
-        file.context.account.add(UNKNOWN_IDS, f"{class_id} in {file.path}")
+        file.context.unknown_ids[class_id].append(file.path)
     shape.attributes = attributes
     return shape
 
