@@ -41,10 +41,10 @@ def _find(folder: Path) -> fo.Dataset | None:
         if mark["folder"] == str(folder):
             return fo.load_dataset(name, reload=True)
     # Version 0.1.0 drew the images in the cache, and imported them as a folder.
-    for name, former in origins.imported_folders().items():
-        if Path(former).parts[-3:] == folder.parts[-3:]:
+    for name, origin in origins.list_origins().items():
+        if Path(origin.folder).parts[-3:] == folder.parts[-3:]:
             dataset = fo.load_dataset(name, reload=True)
-            moved = [path.replace(former, str(folder), 1) for path in dataset.values("filepath")]
+            moved = [path.replace(origin.folder, str(folder), 1) for path in dataset.values("filepath")]
             dataset.set_values("filepath", moved)
             del dataset.info[origins.INFO_KEY]
             return dataset

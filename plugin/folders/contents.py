@@ -97,7 +97,7 @@ class Contents:
 
 
 def read_folder(listing: Listing, options: Options, report: Report) -> Contents:
-    """Read a folder's label files, masks and folder names, and decide for each image by the nearest evidence."""
+    """Read a folder's label files, masks and names, and decide for each image by the nearest evidence."""
     masks = Masks({}, []) if options.include_masks else find_masks(listing)
     mask_paths = masks.paths()
     paths = [*(path for path in listing.images if path not in mask_paths), *listing.videos]
@@ -170,7 +170,7 @@ def _choose_annotations(media: Iterable[MediaFile], context: Context) -> None:
             (one for one in each.annotations if one.shapes is not None), key=rank, default=None
         )
         each.labelled_by = max((one for one in each.annotations if one.label), key=rank, default=None)
-        each.label = each.labelled_by and each.labelled_by.label
+        each.label = each.labelled_by.label if each.labelled_by else None
         used |= {one.file for one in each.annotations if one is each.objects or one is each.labelled_by}
         if each.objects:
             used |= _borrow_keypoints(each.objects, each.annotations)

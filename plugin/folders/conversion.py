@@ -186,7 +186,8 @@ def _shape(label: Document, ours: Collection[str]) -> Shape:
         shape.keypoints = [
             (x, y) if x is not None and np.isfinite([x, y]).all() else NO_POINT for x, y in points
         ]
-        stated = label.get("visible") if len(label.get("visible") or []) == len(points) else [2] * len(points)
+        stated = label.get("visible") or []
+        stated = stated if len(stated) == len(points) else [2] * len(points)
         shape.visibility = [
             0 if point is NO_POINT else seen for point, seen in zip(shape.keypoints, stated, strict=True)
         ]

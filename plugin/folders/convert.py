@@ -1,7 +1,7 @@
 """Export a dataset in a format other than its source's."""
 
 from collections.abc import Collection
-from functools import reduce
+from typing import Any
 
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
@@ -73,10 +73,10 @@ def write_labelled(
     list_key = getattr(kept.get_field(field).document_type, "_LABEL_LIST_FIELD", None)
     items = []
     for document in documents:
-        item, value = (
-            Item(document["filepath"], split_of(document)),
-            reduce(lambda within, key: (within or {}).get(key), field.split("."), document),
-        )
+        item = Item(document["filepath"], split_of(document))
+        value: Any = document
+        for key in field.split("."):
+            value = (value or {}).get(key)
         if value and list_key:
             others = [
                 label for role, name in companions.items() for label in labels_in(role, document.get(name))

@@ -1,4 +1,4 @@
-"""Turn pixel coordinates into shares of the image, by its real size rather than the one that a file states."""
+"""Turn pixel coordinates into shares of the image, by its real size and not the one that a file states."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -44,7 +44,8 @@ def normalise(annotations: Sequence[Annotation], listing: Listing, account: Acco
         frame = _frame(annotation, real[annotation.image], folder_of(annotation.image) in resized, account)
         if frame is None:
             annotation.shapes = None
-        for shape in annotation.shapes or [] if frame else []:
+            continue
+        for shape in annotation.shapes or []:
             shape.move(partial(_share, frame))
             shape.mask = shape.mask and partial(_upright_mask, shape.mask, frame)
 

@@ -1,16 +1,17 @@
 """Turn what the user did to a sample's labels into changes to the rows of its label files."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
 from pycocotools import mask as rle
 
 from ..core.errors import InputError
 from ..core.splits import is_split
 from ..store.documents import Document
 from ..store.origins import OBJECT_ROLES
-from .annotations import Annotation, Box, Row, Shape
+from .annotations import Row, Shape
 from .contents import MediaFile
 from .manifest import Entry
 from .pairing import differs, pair_labels
@@ -33,7 +34,7 @@ class Edits:
     """
 
     def __init__(self, fields: Mapping[str, str], attributes: Collection[str]) -> None:
-        self._fields, self._attributes = fields, attributes
+        self._fields, self._attributes = fields, set(attributes)
         self.rows: dict[str, dict[Row, str | None]] = defaultdict(dict)
         self.classes: dict[str, str] = {}
 
@@ -80,29 +81,34 @@ class Edits:
 
     def _edit_objects(self, file: MediaFile, stored: dict[str, Any], entry: Entry) -> None:
         objects = list(object_labels(file.objects.shapes or [], entry.id)) if file.objects else []
-        is_current = True
         found: list[dict[str, Document | None]] = [{} for _ in objects]
+        changed_on_disk = False
         for role in filter(stored.__contains__, OBJECT_ROLES):
             positions = [position for position, (_, labels) in enumerate(objects) if role in labels]
             read = [objects[position][1][role] for position in positions]
-            is_current &= not read or objects_fingerprint(read, self._attributes) == entry.fingerprints.get(
-                role
-            )
+            if read and objects_fingerprint(read, self._attributes) != entry.fingerprints.get(role):
+                changed_on_disk = True
             pairs, added = pair_labels(read, labels_in(role, stored[role]))
             if added:
-                raise Unwritable(
-                    f"Objects of {file.path} were added or redrawn"
-                    + ("" if is_current else ", in FiftyOne or on disk")
-                )
-            for position, label in zip(positions, pairs, strict=True):
-                found[position][role] = label
+                raise Unwritable(f"Objects of {file.path} were added or redrawn")
+            for position, pair in zip(positions, pairs, strict=True):
+                found[position][role] = pair
         for (shape, labels), by_role in zip(objects, found, strict=True):
-            label = self._new_class(file, shape, labels, by_role)
-            if label != shape.label and file.objects:
-                if not is_current:
+            if (label := self._new_class(file, shape, labels, by_role)) != shape.label:
+                if changed_on_disk:
                     raise Unwritable(f"The labels of {file.path} were changed both in FiftyOne and on disk")
-                for annotation, row in _rows_of(shape, file.objects, file.annotations):
-                    self.rows[annotation.file][row] = label
+                self._change_rows(file, shape, label)
+
+    def _change_rows(self, file: MediaFile, shape: Shape, label: str | None) -> None:
+        """Change an object's row, and its rows in the other files that label its image."""
+        for annotation in file.annotations:
+            if annotation is file.objects:
+                self.rows[annotation.file][shape.row] = label
+            elif shape.box:
+                changed = self.rows.get(annotation.file, {})
+                others = [each for each in annotation.shapes or [] if each.box and each.row not in changed]
+                if twin := _twin(shape, others):
+                    self.rows[annotation.file][twin.row] = label
 
     def _new_class(
         self, file: MediaFile, shape: Shape, read: dict[str, Document], stored: dict[str, Document | None]
@@ -122,22 +128,12 @@ class Edits:
         return classes.pop() if classes else shape.label
 
 
-def _rows_of(
-    shape: Shape, objects: Annotation, annotations: list[Annotation]
-) -> Iterator[tuple[Annotation, Row]]:
-    """Give an object's row, and its rows in the other files that label its image."""
-    yield objects, shape.row
-    for other in annotations:
-        if other is not objects and shape.box:
-            overlaps = {
-                each.row: (_overlap(shape.box, each.box), each.label == shape.label)
-                for each in other.shapes or []
-                if each.box
-            }
-            close = [row for row, (overlap, _) in overlaps.items() if overlap > SAME_OBJECT]
-            if close:
-                yield other, max(close, key=lambda row: overlaps[row][::-1])
-
-
-def _overlap(one: Box, other: Box) -> float:
-    return float(rle.iou([list(one)], [list(other)], [0])[0, 0])
+def _twin(shape: Shape, others: list[Shape]) -> Shape | None:
+    """Find the same object among another file's, where its class may have another name."""
+    if not others:
+        return None
+    overlaps = rle.iou(np.array([each.box for each in others], float), np.array([shape.box], float), [0])[
+        :, 0
+    ]
+    close = [others[position] for position in np.argsort(-overlaps) if overlaps[position] > SAME_OBJECT]
+    return max(close, key=lambda each: each.label == shape.label, default=None)

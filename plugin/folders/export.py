@@ -69,7 +69,7 @@ def export_cleaned(
     if format == "source" and not has_source:
         if origin is None or origin.options.get("labels") != fiftyone_dataset.NAME:
             raise InputError(
-                "The format 'source' needs whole samples of a dataset that came from a folder. Choose another."
+                "The format 'source' needs whole samples that came from a folder. Choose another format."
             )
         format = "fiftyone"
     field = convert.choose_field(samples, format, label_field)

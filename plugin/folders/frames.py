@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +33,11 @@ def sample_videos(listing: Listing, report: Report) -> dict[str, list[Frame]]:
         report("Sampling videos", done / len(listing.videos))
         frames[video] = next(sampled)
     return frames
+
+
+def moments_of(media: Iterable[str], frames: Mapping[str, list[Frame]]) -> dict[str, Sequence[float | None]]:
+    """Give the seconds of each video's frames, and None for each image."""
+    return {path: [frame.seconds for frame in frames[path]] if path in frames else [None] for path in media}
 
 
 def sample_frames(video: Path) -> list[Frame]:

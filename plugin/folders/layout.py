@@ -1,4 +1,4 @@
-"""What the names of folders say about the images in them: the split, the class, and the patient or recording."""
+"""What the names of folders say about their images: the split, the class, and the patient or recording."""
 
 import re
 from collections import Counter, defaultdict
@@ -96,8 +96,8 @@ class Layout:
         qualified = sorted({self._labels[folder] for folder in classes} - set(names))
         if skipped and not self._no_classes:
             account.add_reading(
-                f"Took the folders {first_few(skipped, 3)} for patients, recordings or mere containers, and not "
-                "for classes. labels='folders' takes them for classes."
+                f"Took the folders {first_few(skipped, 3)} for patients, recordings or mere containers, "
+                "and not for classes. labels='folders' takes them for classes."
             )
         if qualified:
             account.add_reading(
@@ -115,7 +115,7 @@ class Layout:
         return bool(folder) and self._roles[folder] is not Role.SPLIT and not _is_container(name_of(folder))
 
     def _assign(self, parent: str, *, is_wrapper: bool, is_in_split: bool) -> None:
-        """Give roles to the folders in `parent`, which is a wrapper if it has all images and is in no split."""
+        """Give roles to the folders in `parent`. A wrapper holds all the images, and is in no split."""
         names = self._children.get(parent, set())
         plain = [name for name in names if not split_in(name) and not _is_container(name, CONTAINER_WORDS)]
         is_wrapper = is_wrapper and len(names) == 1 and parent not in self._a_file_in
@@ -168,7 +168,7 @@ class Layout:
             self._pass_over_strays(folder)
 
     def _splits_among(self, parent: str, names: set[str], plain: list[str]) -> set[str]:
-        """Tell splits from classes such as "train" and "test_tube", which are built like the classes beside them."""
+        """Tell splits from classes such as "train" and "test_tube", which are built like their siblings."""
         named = {name for name in names if split_in(name)}
         kinds = {split_kind(split_in(name) or "") for name in named}
         splits = set()

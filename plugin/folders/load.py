@@ -5,7 +5,7 @@ import os
 import shlex
 import warnings
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
@@ -22,11 +22,13 @@ from .audit import audit
 from .contents import Options, read_folder
 from .formats import fiftyone_dataset
 from .frames import sample_videos
-from .manifest import has_manifest, load_manifest
+from .manifest import load_manifest
 from .matching import is_same_folder
 from .migration import migrate_origin
 from .scan import Listing, scan
 from .sync import Outcome, sync
+
+Known = tuple[fo.Dataset, Origin]
 
 
 class Imported(NamedTuple):
@@ -106,48 +108,40 @@ def import_folder(
 ) -> Imported:
     """Find or make a folder's dataset, and bring it up to date."""
     root = folder.resolve()
-    chosen = {
-        name: value
-        for name, value in {"labels": labels, "include_masks": include_masks}.items()
-        if value is not None
-    }
+    given = {"labels": labels, "include_masks": include_masks}
+    chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     with lease(f"import of {root!a}"):
         listing = scan(root, report)
-        dataset = _find(listing)
+        known = _find(listing)
         if fiftyone_dataset.is_export(listing):
-            return _import_export(listing, dataset, report)
-        origin = None if dataset is None else origins.own_origin(dataset)
-        if dataset is None or origin is None:
+            return _import_export(root, known, report)
+        if known is None:
             return _import(listing, None, Options(**chosen), report)
+        dataset, origin = known
         migrate_origin(dataset, origin)
         options = Options(**origin.options | chosen)
-        is_unchanged = (origin.folder, origin.state, origin.options) == (
-            str(root),
-            listing.state(),
-            options._asdict(),
-        )
-        if origin.finished and is_unchanged and has_manifest(dataset) and len(dataset):
+        is_same = origin.folder == str(root) and origin.options == options._asdict()
+        if origin.finished and is_same and origin.state == listing.state() and len(dataset):
             return _described(dataset, origin, Outcome())
-        return _import(listing, (dataset, origin), options, report)
+        return _import(listing, known, options, report)
 
 
-def _find(listing: Listing) -> fo.Dataset | None:
+def _find(listing: Listing) -> Known | None:
     """Find a folder's dataset by its path, or else among those whose own folder is gone."""
-    folders = origins.imported_folders()
-    for name, folder in folders.items():
-        if folder == str(listing.root):
-            return fo.load_dataset(name, reload=True)
-    for name, folder in folders.items():
-        if not os.path.isdir(folder) or Path(folder).resolve() == listing.root:  # noqa: PTH112 - never raises
+    imported = origins.list_origins()
+    for name, origin in imported.items():
+        if origin.folder == str(listing.root):
+            return fo.load_dataset(name, reload=True), origin
+    for name, origin in imported.items():
+        is_there = os.path.isdir(origin.folder)  # noqa: PTH112 - never raises, whatever the permissions
+        if not is_there or Path(origin.folder).resolve() == listing.root:
             dataset = fo.load_dataset(name, reload=True)
             if (manifest := load_manifest(dataset)) and is_same_folder(listing, manifest.entries):
-                return dataset
+                return dataset, origin
     return None
 
 
-def _import(
-    listing: Listing, known: tuple[fo.Dataset, Origin] | None, options: Options, report: Report
-) -> Imported:
+def _import(listing: Listing, known: Known | None, options: Options, report: Report) -> Imported:
     contents = read_folder(listing, options, report)
     frames = sample_videos(listing, report)
     audit(contents, {video: len(its_frames) for video, its_frames in frames.items()})
@@ -165,21 +159,19 @@ def _import(
     return imported
 
 
-def _import_export(listing: Listing, dataset: fo.Dataset | None, report: Report) -> Imported:
+def _import_export(root: Path, known: Known | None, report: Report) -> Imported:
     """Import a FiftyOne export. It is a snapshot of a database, so it is read once and not followed."""
-    origin = None if dataset is None else origins.own_origin(dataset)
-    if dataset is None or origin is None:
-        dataset, origin = _create(listing.root, Options())
+    dataset, origin = known or _create(root, Options())
     if origin.finished and len(dataset):
         return _described(dataset, origin, Outcome())
     origin.options, origin.finished = {"labels": fiftyone_dataset.NAME}, False
-    fiftyone_dataset.read(listing.root, dataset, origin, report)
+    fiftyone_dataset.read(root, dataset, origin, report)
     origin.finished = True
     origins.save_origin(dataset, origin)
     return _described(dataset, origin, Outcome(new=len(dataset)))
 
 
-def _create(root: Path, options: Options) -> tuple[fo.Dataset, Origin]:
+def _create(root: Path, options: Options) -> Known:
     dataset = origins.create_dataset(root.name)
     origin = Origin(str(root), origins.dataset_id(dataset), options=options._asdict())
     origins.save_origin(dataset, origin)

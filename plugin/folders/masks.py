@@ -1,6 +1,6 @@
 """Tell segmentation masks from images. Left among the images, masks would pass for the oddest of all.
 
-A name is no proof, as "mask" may be a class. So the mask's image must be there too, and a few files are opened.
+A name is no proof, as "mask" may be a class. So its image must be there too, and a few files are opened.
 """
 
 import re
@@ -27,7 +27,8 @@ _MARKS = (
     r"masks?|seg|segm|segmentation|labels?|gt(?:fine|coarse)?|ground_?truth|annotation|anno|manual|trimap"
 )
 MASK_MARK = re.compile(
-    rf"[-_. ](?:(?:binary|pixel|road|train)[-_])?(?:{_MARKS}|lab|l|m|1stho|2ndho)(?:[-_]?(?:\d+|\w*ids|color))?$"
+    rf"[-_. ](?:(?:binary|pixel|road|train)[-_])?(?:{_MARKS}|lab|l|m|1stho|2ndho)"
+    r"(?:[-_]?(?:\d+|\w*ids|color))?$"
     rf"|(?<=\d)(?:{_MARKS})$|^(?:{_MARKS})(?:[-_. ]|(?=\d))",
     re.IGNORECASE,
 )
@@ -126,7 +127,7 @@ def _groups_named_like_masks(listing: Listing) -> dict[_Group, list[str]]:
 
 
 def _mask_folder_name(folder: str) -> str:
-    """Name the nearest folder that is called after masks, unless one that is called after images is nearer."""
+    """Name the nearest folder that is called after masks, unless one called after images is nearer."""
     for name in reversed(folder.split("/")):
         if has_word(name, MASK_WORDS):
             return name
@@ -141,7 +142,7 @@ def _pair(files: list[str], groups: list[list[str]], *, anywhere: bool) -> dict[
         return {}
     suspects = {path for paths in groups for path in paths}
     partners = _Partners([path for path in files if path not in suspects])
-    found = {}
+    found: dict[str, list[str]] = {}
     for paths in groups:
         images = {path: partners.find(path, anywhere=False) for path in paths}
         if anywhere and not any(images.values()):
@@ -199,7 +200,7 @@ def _masks_of_the_same_name(listing: Listing, images: list[str]) -> dict[str, li
         for path in paths if len(paths) > 1 else []:
             if suffix_of(path) in LOSSLESS:
                 groups[folder_of(path), suffix_of(path)][path] = [other for other in paths if other != path]
-    found = {}
+    found: dict[str, list[str]] = {}
     for group in groups.values():
         # Two formats of one drawing or scanned page both look like masks.
         if _are_masks(listing, list(group)) and not _are_masks(

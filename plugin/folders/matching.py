@@ -16,7 +16,7 @@ END_BYTES = 1 << 14
 VIDEO_END_BYTES = 1 << 20
 FILES_PROBED = 20
 
-# From the surest to the least sure. Among identical files, one of the same name and split is the better match.
+# The surest comes first. Among identical files, one of the same name and split is the better match.
 _KEYS: tuple[Callable[[Entry], Hashable], ...] = (
     lambda entry: (entry.digest, entry.path),
     lambda entry: entry.digest and (entry.digest, name_of(entry.path), entry.path.partition("/")[0]),

@@ -58,7 +58,7 @@ def former_filepath(full_path: str, frame: Frame | None) -> str:
 def adopt(
     entry: Entry, file: MediaFile, read: Values, stored: Values, attributes: Collection[str], listing: Listing
 ) -> None:
-    """Fill in an entry's split and fingerprints, so that what an import gave is updated and an edit is kept."""
+    """Fill in an entry's split and fingerprints, so that imported values are updated and edits are kept."""
     folders = file.path.split("/")[:-1]
     splits = list(filter(is_split, stored["tags"]))
     entry.split = next((tag for tag in splits if tag in folders), file.split if splits else None)
@@ -91,7 +91,7 @@ def _are_same(role: str, read: Any, stored: Any, attributes: Collection[str]) ->
 
 
 def _were_misread(objects: Annotation | None, stored: Document, listing: Listing) -> bool:
-    """Tell whether boxes are just what FiftyOne's parsers give. They misread poses, and truncate VOC's numbers."""
+    """Tell whether boxes are as FiftyOne's parsers give them, which misread poses and truncate numbers."""
     if objects is None or objects.format not in ("yolo", "voc"):
         return False
     path = listing.full_path(objects.file)

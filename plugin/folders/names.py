@@ -1,7 +1,7 @@
 """What the names of files and folders say.
 
-A path in this package is text with forward slashes, from the root of the dataset's folder. `pathlib` would take
-most of the time of an import.
+A path in this package is text with forward slashes, from the root of the dataset's folder. `pathlib`
+would take most of the time of an import.
 """
 
 import re
@@ -107,7 +107,7 @@ def words(name: str) -> tuple[str, ...]:
 
 @lru_cache(_CACHED_NAMES)
 def split_in(name: str) -> str | None:
-    """Give the split that a name such as "val2017", "seg_train" or "Test Set" stands for, as it is spelled."""
+    """Give the split in a name such as "val2017", "seg_train" or "Test Set", as it is spelled there."""
     if split_kind(name):
         return name
     splits = [word for word in words(name) if word in SPLIT_KINDS]

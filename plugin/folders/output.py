@@ -56,8 +56,8 @@ class Output:
         found = {join(folder, name) for folder in self._folders for name in os.listdir(self.folder / folder)}  # noqa: PTH208
         if (written := len(found.intersection(self._paths))) != len(self._paths):
             raise InputError(
-                f"Only {written:,} of {len(self._paths):,} files could be written under names of their own, so "
-                "nothing was exported. Choose a folder on a disk that tells upper from lower case."
+                f"Only {written:,} of {len(self._paths):,} files could be written under names of their own, "
+                "so nothing was exported. Choose a folder on a disk that tells upper from lower case."
             )
 
     def _claim(self, path: str) -> str:
@@ -71,7 +71,7 @@ class Output:
                 shutil.copy2(source, target)
 
     def _try_to_link(self, source: str, target: str) -> bool:
-        """Make a hard link. A symbolic one would hold the source's path, and break when either folder moves."""
+        """Make a hard link. A symbolic one would hold the source's path, and break when that moves."""
         try:
             os.link(os.path.realpath(source), target)
         except FileExistsError:
@@ -159,7 +159,7 @@ class UniqueNames:
 
 
 def relative_names(filepaths: Iterable[str], root: str | None) -> dict[str, str]:
-    """Name files from the root of their dataset's folder, or else from the folder that they have in common."""
+    """Name files from the root of their dataset's folder, or else from the folder that they share."""
     start = os.path.join(root, "") if root else None  # noqa: PTH118 - gives the separator at the end
     names = {
         path: path[len(start) :].replace(os.sep, "/") if start and path.startswith(start) else ""

@@ -17,7 +17,7 @@ DECIMALS = 7
 def pair_labels(
     read: Sequence[Document], stored: Sequence[Document]
 ) -> tuple[list[Document | None], list[Document]]:
-    """Give the stored label in the same place as each that was read, and the stored ones that are left over."""
+    """Give the stored label in the same place as each that was read, and the stored ones left over."""
     pairs: list[Document | None] = [None] * len(read)
     places = list(map(_place, read))
     left = [(_place(label), label) for label in stored]

@@ -18,12 +18,12 @@ from .contents import Contents, Options, read_folder
 from .conversion import NOT_ATTRIBUTES
 from .edits import Unwritable
 from .formats import class_folders
-from .frames import sample_videos
 from .load import import_folder
 from .manifest import Manifest, has_manifest, load_manifest
 from .output import check_outside
 from .roles import GROUND_TRUTH, has_role, present_fields
 from .scan import scan
+from .selection import select
 from .source import SourceCopy
 from .values import LABEL_TYPES, LIST_KEYS
 
@@ -47,16 +47,19 @@ def plan_copy(
     role = "class" if format == class_folders.NAME else "objects"
     if format != "source" and (_formats_of(contents, role), origin.fields.get(role)) != ({format}, field):
         return None, []
+    if unreadable := next(iter(listing.unreadable), None):
+        raise InputError(f"{root / unreadable} cannot be read. Mend its permissions, or move it away.")
     manifest = load_manifest(dataset) or Manifest()
     try:
         _check_fields(kept, origin)
-        copy = SourceCopy(kept, origin, manifest, contents, sample_videos(listing, report), report)
+        selection = select(kept, present_fields(dataset, origin.fields), manifest, contents, report)
+        copy = SourceCopy(contents, selection)
     except Unwritable as edit:
         problem = f"{edit}, and the source's own files cannot hold that."
         if format == "source":
             raise InputError(f"{problem} {_remedy(kept, contents)}") from None
         return None, [f"{problem} So the dataset was written anew, in the usual layout of its format."]
-    return copy, [*copy.notes, *_note_additions(kept, origin, manifest)]
+    return copy, [*selection.notes, *copy.notes(), *_note_additions(kept, origin, manifest)]
 
 
 def _formats_of(contents: Contents, role: str) -> set[str]:

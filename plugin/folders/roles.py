@@ -1,4 +1,4 @@
-"""Which field of a dataset holds each thing that its folder gives: the class, the objects, the series and so on."""
+"""Which field of a dataset has each role: the class, the objects, the series and so on."""
 
 from collections.abc import Collection, Mapping
 from itertools import chain, count
@@ -11,7 +11,7 @@ GROUND_TRUTH = "ground_truth"
 
 
 def name_fields(dataset: fo.Dataset, named: Mapping[str, str], counts: Mapping[str, int]) -> dict[str, str]:
-    """Name a field for each role that some images have. Earlier names stay, and no field of the user's is taken."""
+    """Name a field for each role that images have. Earlier names stay, and the user's are not taken."""
     names = dict(named)
     main = "objects" if counts.get("objects", 0) >= counts.get("class", 0) else "class"
     for role in sorted([*LABEL_TYPES, *FIELD_TYPES], key=lambda role: role != main):

@@ -1,7 +1,7 @@
 """Bring a dataset into agreement with its folder, and keep whatever its user has done."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from ..store.locking import editing
 from ..store.origins import OBJECT_ROLES, Origin, save_origin
 from . import migration, roles
 from .contents import Contents, MediaFile
-from .frames import Frame
+from .frames import Frame, moments_of
 from .manifest import Entry, Manifest, load_manifest, save_manifest
 from .matching import list_entries, match
 from .pairing import carried_over, would_lose_tags
@@ -103,19 +103,11 @@ def sync(
     return Outcome(len(new), moved, relabelled, len(replaced))
 
 
-def moments_of(contents: Contents, frames: Mapping[str, list[Frame]]) -> dict[str, Sequence[float | None]]:
-    """Give the seconds of each video's frames, and None for each image."""
-    return {
-        path: [frame.seconds for frame in frames[path]] if path in frames else [None]
-        for path in contents.media
-    }
-
-
 def _list_images(
     contents: Contents, frames: Mapping[str, list[Frame]], manifest: Manifest, report: Report
 ) -> list[_Image]:
     listing = contents.listing
-    entries = list_entries(listing, moments_of(contents, frames), manifest.entries, report)
+    entries = list_entries(listing, moments_of(contents.media, frames), manifest.entries, report)
     its_frames = (frame for path in contents.media for frame in frames.get(path, [None]))
     images = []
     for entry, frame in zip(entries, its_frames, strict=True):
@@ -184,7 +176,7 @@ class _Writer:
             yield {"_id": ObjectId(entry.id), "tags": [entry.split] if entry.split else [], **document}
 
     def update(self, images: Mapping[str, _Image], report: Report) -> int:
-        """Update the samples about which the folder says something else now. Count those with other labels."""
+        """Update the samples of which the folder now says something else. Count those with other labels."""
         relabelled = 0
         names = ["tags", "created_at", *self.fields.values()]
 
@@ -206,7 +198,7 @@ class _Writer:
             entries, list(origin.fields), sorted(self.attributes), self.contents.categories(), account
         )
         save_manifest(self.dataset, manifest)
-        # A conflict may be settled in FiftyOne, with no change on disk, and frames are kept outside the folder.
+        # With no change in the folder, a conflict may be settled and the frames of a video may be lost.
         is_settled = CONFLICTS not in account.problems and not self.contents.listing.videos
         origin.state = self.contents.listing.state() if is_settled else ""
         origin.finished, origin.counts, origin.notes = True, account.counts(), account.notes()

@@ -1,4 +1,4 @@
-"""What a folder says about an image, as the values of a sample's fields, in the form that the database holds."""
+"""What a folder says about an image, as the values of a sample's fields in their stored form."""
 
 import hashlib
 from collections import Counter
@@ -92,13 +92,12 @@ def object_labels(shapes: list[Shape], sample_id: str) -> Iterator[tuple[Shape, 
             if shape.mask and (mask := shape.mask((0, 0))) is not None:
                 labels["objects"]["mask"] = Binary(serialize_numpy_array(mask))
         if shape.outline:
-            points = [list(map(list, part)) for part in shape.outline]
             labels["polygons"] = _label(
-                "Polyline", attributes={}, points=points, closed=shape.closed, filled=shape.closed
+                "Polyline", attributes={}, points=shape.outline, closed=shape.closed, filled=shape.closed
             )
         if shape.keypoints:
-            points, visible = list(map(list, shape.keypoints)), list(map(round, shape.visibility or []))
-            labels["keypoints"] = _label("Keypoint", attributes={}, points=points, visible=visible)
+            visible = list(map(round, shape.visibility or []))
+            labels["keypoints"] = _label("Keypoint", attributes={}, points=shape.keypoints, visible=visible)
         shared: Document = {"label": shape.label}
         if len(labels) > 1:
             # The same whenever the file is read, so that the fields can be rewritten one without the other.
@@ -135,7 +134,7 @@ def labels_in(role: str, value: Document | None) -> list[Document]:
 
 
 def fingerprint(role: str, value: Any, attributes: Collection[str]) -> Any:
-    """Reduce a value to what an edit would change. Ids, tags, scores and the user's own attributes do not count."""
+    """Reduce a value to what an edit would change. Ids, tags, scores and added attributes do not count."""
     if value is None or role not in LABEL_TYPES:
         return value
     if role == "class":

@@ -1,4 +1,4 @@
-"""FiftyOne's custom runs as a place for bytes, which follow a dataset when it is renamed, cloned or deleted."""
+"""FiftyOne's custom runs as a place for bytes that follow a dataset when it is cloned or deleted."""
 
 from typing import Any
 

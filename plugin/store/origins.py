@@ -64,9 +64,9 @@ def save_origin(dataset: fo.Dataset, origin: Origin) -> None:
     dataset.save()
 
 
-def imported_folders() -> dict[str, str]:
-    """Give the folder of each dataset that was imported from one, by the dataset's name."""
-    return {name: mark["folder"] for name, mark in marked_datasets(INFO_KEY).items()}
+def list_origins() -> dict[str, Origin]:
+    """Give the record of each dataset that was imported from a folder, by the dataset's name."""
+    return {name: Origin(**mark) for name, mark in marked_datasets(INFO_KEY).items()}
 
 
 def marked_datasets(key: str) -> dict[str, dict[str, Any]]:

@@ -138,8 +138,8 @@ OUTLINES = {
     "COCO": {"x.json": coco("0", "a.jpg", segmentation=[np.ravel(CORNERS).tolist()])},
     "LabelMe": {"a.json": {"shapes": [{"label": "0", "points": CORNERS}]}},
     "CVAT": {
-        "x.xml": '<annotations><image name="a.jpg"><box label="0" xtl="15" ytl="0" xbr="25" ybr="20" rotation="90"/>'
-        "</image></annotations>"
+        "x.xml": '<annotations><image name="a.jpg">'
+        '<box label="0" xtl="15" ytl="0" xbr="25" ybr="20" rotation="90"/></image></annotations>'
     },
 }
 

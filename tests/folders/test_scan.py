@@ -85,7 +85,7 @@ def test_a_jpeg_mask_has_two_classes_and_not_one_for_each_grey(folder):
     folder.add(*(f"images/{n}.jpg" for n in range(3)), files={f"masks/{n}.jpg": MASK for n in range(3)})
     run = el.compute_density_maps(folder.load(), label_field="segmentation", progress=False)
 
-    assert set(run.classes) == {"0", "255"}
+    assert set(run.counts) == {"0", "255"}
 
 
 @pytest.mark.parametrize(("name", "count"), [("brain-mri", 3929), ("camvid", 701), ("tiles", 1344)])

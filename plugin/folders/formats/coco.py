@@ -50,7 +50,7 @@ GEOMETRY_KEYS = ("bbox", "segmentation", "keypoints")
 
 
 def read(file: LabelFile) -> list[Annotation] | None:
-    """Read a file of instances, keypoints, panoptic segments or captions. Captions give rows, but no objects."""
+    """Read instances, keypoints or panoptic segments. A file of captions gives rows, but no objects."""
     entries = file.json.get("images") if isinstance(file.json, dict) else None
     if not isinstance(entries, list) or not any(map(_file_name, entries)):
         return None
@@ -259,7 +259,7 @@ def _entry(conversion: Conversion, shape: Shape, size: Size) -> dict[str, Any]:
 
 
 def _in_image(mask: np.ndarray, box: list[float], size: Size) -> np.ndarray:
-    """Put an object's mask in its place in the image. Unless it is stored at another size, no pixel changes."""
+    """Put an object's mask in its place in the image. A mask of its box's size keeps every pixel."""
     whole = np.zeros(size[::-1], np.uint8, order="F")
     left, top, width, height = box
     place = whole[max(round(top), 0) : round(top + height), max(round(left), 0) : round(left + width)]

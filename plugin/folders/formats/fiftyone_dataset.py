@@ -72,7 +72,7 @@ def write(kept: SampleCollection, output: Output, report: Report) -> None:
     if (manifest := load_manifest(dataset)) and manifest.categories:
         categories = [{"id": each.id, "name": each.name, **each.details} for each in manifest.categories]
         metadata["info"].setdefault("categories", categories)  # Where FiftyOne's own COCO import keeps them.
-    # FiftyOne leaves out the runs of a view, as they may name samples that are not in it. Ours allow for that.
+    # FiftyOne leaves out the runs of a view, which may name samples outside it. Ours allow for that.
     for key in records.list_keys(dataset) if kept._dataset is dataset else []:
         name = records.PREFIX + key
         metadata["runs"][name] = dataset._doc.runs[name].to_dict()

@@ -72,7 +72,7 @@ class Columns(NamedTuple):
 
 
 def find_columns(file: LabelFile, records: list[Record]) -> tuple[Columns, list[Record]] | None:
-    """Give a table's columns and its rows of data, each with a cell for every column. None if it names no image."""
+    """Give a table's columns, and its rows with a cell for every column. None if it names no image."""
     names, rows = _header_and_rows(file, records)
     keys = list(map(column_key, names))
     image = _image_column(file, keys, rows)
@@ -138,7 +138,7 @@ def _is_heading(cell: str) -> bool:
 
 
 def _image_column(file: LabelFile, keys: list[str], rows: list[Record]) -> int | None:
-    """Find the column that names the most images. Bare numbers count only under a heading such as "image_id"."""
+    """Find the column that names the most images. Numbers count only under a heading such as "image_id"."""
     is_about_classes = re.search("class|categor|map", stem_of(file.path), re.IGNORECASE)
     for judged in (rows[:: 1 + len(rows) // ROWS_JUDGED], rows):
         scores = {}
