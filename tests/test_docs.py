@@ -55,7 +55,7 @@ def test_the_notebook_example_runs(demo, tmp_path, monkeypatch):
         assert names["session"].spaces.children[1].children[0].type == "eigenlens"
     finally:
         fo.close_app()
-    assert len(list((tmp_path / "scans-clean/data").iterdir())) == names["dataset"].count("edge_score") == 20
+    assert len(list((tmp_path / "scans-clean").glob("*.png"))) == names["dataset"].count("edge_score") == 20
 
 
 def test_the_reference_lists_every_public_name():

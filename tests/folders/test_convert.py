@@ -86,9 +86,13 @@ def test_a_dataset_that_has_no_folder_keeps_its_declared_order_and_gets_train_an
 
 
 @pytest.mark.parametrize(
-    "row", ["0 0.2 0.2 0.6 0.1 0.8 0.5 0.5 0.9\n", "0 0.5 0.5 0.5 0.5 0.4 0.3 1 0 0 0 0.6 0.6 2\n"]
+    ("row", "field"),
+    [
+        ("0 0.2 0.2 0.6 0.1 0.8 0.5 0.5 0.9\n", "polygons"),
+        ("0 0.5 0.5 0.5 0.5 0.4 0.3 1 0 0 0 0.6 0.6 2\n", None),
+    ],
 )
-def test_polygons_and_poses_go_through_coco_and_back(folder, row):
+def test_polygons_and_poses_go_through_coco_and_back(folder, row, field):
     folder.add("a.jpg", files={"a.txt": row}).load()
     folder.export(format="voc")
     assert "VOC cannot hold" in folder.notes
@@ -97,7 +101,7 @@ def test_polygons_and_poses_go_through_coco_and_back(folder, row):
     copy = Folder(folder.out.rename(folder.root.with_name("as-coco")))
     copy.load()
 
-    assert copy.export(format="yolo")["labels/unsplit/a.txt"].decode() == row
+    assert copy.export(format="yolo", label_field=field)["labels/unsplit/a.txt"].decode() == row
 
 
 def test_an_edited_mask_is_written_in_place_of_its_polygon(folder):
