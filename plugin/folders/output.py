@@ -167,10 +167,11 @@ def relative_names(filepaths: Iterable[str], root: str | None) -> dict[str, str]
     }
     others = [Path(path) for path, name in names.items() if not name]
     if others:
-        common = Path(os.path.commonpath({path.parent for path in others}))
+        folders = {path.parent for path in others}
+        common = Path(os.path.commonpath(folders) if len({each.drive for each in folders}) == 1 else "/")
         unique = UniqueNames(filter(None, names.values()))
         for path in others:
-            # Files that have only the disk's root in common would give their whole paths away.
+            # Files on two drives, or with only the root in common, would give their whole paths away.
             parts = path.parts[-2:] if common == common.parent else path.relative_to(common).parts
             names[str(path)] = unique.claim("/".join(parts).lstrip("/"))
     return names

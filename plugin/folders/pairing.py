@@ -1,5 +1,6 @@
 """Know an object again, among a sample's stored labels and those that its label file gives now."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Collection, Hashable, Sequence
 from typing import Any
@@ -12,6 +13,8 @@ from .values import LIST_KEYS, imported_part, labels_in
 
 # Far finer than a pixel, and coarser than what a trip through the App does to a number.
 DECIMALS = 7
+# Pixels over a side of 640 often end in exactly 5, where the last bit would decide how they are rounded.
+OFF_TIES = math.pi * 1e-9
 
 
 def pair_labels(
@@ -80,4 +83,4 @@ def _place(label: Document) -> bytes:
     numbers = label.get("bounding_box") or (
         [point for part in points for point in part] if is_nested else points
     )
-    return (np.nan_to_num(np.array(numbers, dtype=float), nan=-9).round(DECIMALS) + 0).tobytes()
+    return ((np.nan_to_num(np.array(numbers, dtype=float), nan=-9) + OFF_TIES).round(DECIMALS) + 0).tobytes()

@@ -94,3 +94,19 @@ def test_frames_and_previews_leave_the_cache(folder):
     assert all(
         Path(path).exists() for path in [*dataset.values("filepath"), dataset.first().eigenlens_preview]
     )
+
+
+def test_real_coco_is_taken_over_as_unedited(pack, folder):
+    for part in ("val2017", "annotations"):
+        shutil.copytree(pack("coco-masks") / part, folder.root / part)
+    parsed = fo.Dataset.from_dir(
+        dataset_type=fo.types.COCODetectionDataset,
+        data_path=str(folder.root / "val2017"),
+        labels_path=str(folder.root / "annotations/instances_val2017.json"),
+        label_types="segmentations",
+        label_field="ground_truth",
+        progress=False,
+    )
+    import_as_released(folder, [sample.copy() for sample in parsed])
+
+    assert folder.export() == folder.files()

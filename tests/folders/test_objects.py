@@ -104,7 +104,7 @@ def test_common_layouts(folder, files, expected):
 CORNERS = [[10, 5], [30, 5], [30, 15], [10, 15]]
 FORMATS = {
     "YOLO": {"a.txt": "0.0 .5 .5 .5 .5\n", "classes.txt": "café\n"},
-    "YOLO with YAML": {"a.txt": "0 .5 .5 .5 .5 .93\n\n", "data.yaml": "names:\n- café\nextra: 1\n"},
+    "YOLO with YAML": {"a.txt": "0 .5 .5 .5 .5 .93\n\n", "data.yaml": "names:\n\t- café\nextra: 1\n"},
     "COCO": {
         "x.json": json.dumps(coco("café", "a.jpg", category_id=7.0, extra={}), indent=1, ensure_ascii=False)
     },
@@ -255,7 +255,7 @@ TABLES = {
     "a title": {"labels.csv": "Leaves,,\n,,\nfile,class,note\n007.jpg,rust,\n8.jpg,scab,\n"},
     "a column for each class": {"_classes.csv": "filename, rust, scab\n007.jpg, 1, 0\n8.jpg, 0, 1\n"},
     "JSONL": {
-        "m.jsonl": '{"file_name": "img/007.jpg", "label": "rust"}\n{"file_name": "8.jpg", "label": "scab"}'
+        "m.jsonl": '# v2\n{"file_name": "img/007.jpg", "label": "rust"}\n{"file_name": "8.jpg", "label": "scab"}'
     },
 }
 

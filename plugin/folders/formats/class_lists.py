@@ -61,7 +61,7 @@ class ClassLists:
 
     def take(self, file: LabelFile) -> bool:
         """Keep a file if it is a list of classes, and tell whether it is."""
-        if file.suffix in (".yaml", ".yml") and re.search(r"^\W*names\W*:", file.text, re.MULTILINE):
+        if file.suffix in (".yaml", ".yml") and re.search(r"(^|[\r\n])\W*names\W*:", file.text):
             self.lists.append(self._from_yaml(file))
         elif LIST_NAME.fullmatch(name_of(file.path)) and (names := _names_on_lines(file)):
             self.lists.append(ClassList(file.path, _by_id(names)))
@@ -104,10 +104,10 @@ class ClassLists:
     def _from_yaml(self, file: LabelFile) -> ClassList:
         try:
             # BaseLoader keeps every name as text, "no" and "007" included.
-            settings = yaml.load(file.text, yaml.BaseLoader)
+            settings = yaml.load(file.text.expandtabs(2), yaml.BaseLoader)
             listed = settings["names"]
             numbered = enumerate(listed) if isinstance(listed, list) else listed.items()
-            names = {whole_number(class_id): name.strip() for class_id, name in numbered}
+            names = {whole_number(class_id): name.strip() or str(class_id) for class_id, name in numbered}
             keypoint_shape = tuple(map(whole_number, settings.get("kpt_shape") or ()))
             return ClassList(file.path, _by_id(names), keypoint_shape, self._folders(file, settings))
         except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):

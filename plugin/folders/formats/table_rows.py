@@ -3,12 +3,15 @@
 import csv
 import io
 import json
+import re
 from typing import Any, NamedTuple
 
 from .text import lines_of
 
 DELIMITERS = ",;\t|"
 LINES_JUDGED = 20
+
+_JSON_LINE = re.compile(r"\s*((#|//).*\s*)?\{")
 
 
 class Record(NamedTuple):
@@ -22,7 +25,7 @@ class Record(NamedTuple):
 
 def is_jsonl(text: str) -> bool:
     """Tell the two kinds of table apart."""
-    return text.lstrip().startswith("{")
+    return bool(_JSON_LINE.match(text))
 
 
 def read_records(text: str) -> list[Record]:
