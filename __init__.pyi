@@ -1,6 +1,8 @@
 from .plugin.analyses.autoencoder import compute_autoencoder_components as compute_autoencoder_components
 from .plugin.analyses.cleaning import extremes as extremes
 from .plugin.analyses.cleaning import tag_for_removal as tag_for_removal
+from .plugin.analyses.cleaning import tag_to_keep as tag_to_keep
+from .plugin.analyses.cleaning import undo_decision as undo_decision
 from .plugin.analyses.cleaning import undo_removal as undo_removal
 from .plugin.analyses.cleaning import without_removed as without_removed
 from .plugin.analyses.comparison import compare as compare

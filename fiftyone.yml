@@ -27,6 +27,8 @@ operators:
   - apply_run
   - delete_run
   - tag_for_removal
+  - tag_to_keep
+  - undo_decision
   - undo_removal
   - export_cleaned
   - report

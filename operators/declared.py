@@ -34,7 +34,7 @@ class DeclaredOperator(foo.Operator):
     def resolve_input(self, ctx: foo.ExecutionContext) -> types.Property:
         from .forms import Form
 
-        return Form(self.entry, ctx).to_property()
+        return Form(self.entry, ctx, is_shown=True).to_property()
 
     def execute(self, ctx: foo.ExecutionContext) -> Iterator[Any]:
         from .forms import Form
@@ -70,6 +70,8 @@ class DeclaredOperator(foo.Operator):
             yield ctx.ops.reload_dataset()
             key, text = getattr(result, "key", None), str(result or "Done.")
             # The tab shows the rest of what a run has to say.
-            yield show("done", text.partition("\n")[0] if key else text, tab=self.entry.tab, key=key)
+            notes = [] if key else getattr(result, "notes", [])
+            text = text.partition("\n")[0] if key else "\n".join([text, *notes])
+            yield show("done", text, stays=bool(notes), tab=self.entry.tab, key=key)
             if panel := PANEL if self.entry.tab else self.entry.panel:
                 yield ctx.ops.open_panel(panel, layout="horizontal")

@@ -1,8 +1,10 @@
 """An operator's form, derived from the signature and docstring of its function."""
 
 import inspect
+import os
 import re
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import docstring_parser
@@ -10,13 +12,20 @@ import fiftyone.operators as foo
 from fiftyone.core.collections import SampleCollection
 from fiftyone.operators import types
 
+from ..plugin.analyses import provenance
 from ..plugin.analyses.catalog import Entry
 from ..plugin.analyses.declaration import Choices, Prominent, check_option, marks_of, options_of
+from ..plugin.analyses.keys import rehearsing, replacing
+from ..plugin.analyses.run import Run
+from ..plugin.analyses.saved import list_runs, load_run
 from ..plugin.core.errors import InputError, TooFewError
 from ..plugin.core.progress import Report
-from ..plugin.store.views import grid_view
+from ..plugin.store import records, scopes
+from ..plugin.store.records import Header
+from .targets import Targets, count_in_words
 
 UNFOLD = "more_options"
+START_FROM = "start_from"
 REHEARSED_SAMPLES = 500
 LABELS = {
     "n_components": "Components",
@@ -43,25 +52,51 @@ class _Ready(Exception):
 class Form:
     """A function, and what the user has entered for it so far."""
 
-    def __init__(self, entry: Entry, ctx: foo.ExecutionContext) -> None:
+    def __init__(self, entry: Entry, ctx: foo.ExecutionContext, *, is_shown: bool = False) -> None:
+        """A form that `is_shown` starts from the latest run of its analysis, unless it is told of another."""
         self._entry = entry
         self._function = entry.load()
         self._options = options_of(self._function)
         self._parameters = inspect.signature(self._function).parameters
         self._unfolded = bool(ctx.params.get(UNFOLD))
-        self._samples = ctx.dataset if "dataset" in self._parameters else _chosen_samples(ctx)
-        entered = {option.name: ctx.params.get(option.name) for option in self._options}
+        self._ctx, self._earlier = ctx, _earlier_run(entry, ctx, is_shown)
+        self._targets = None if "dataset" in self._parameters else Targets(ctx, entry.name, self._earlier)
+        self._samples = self._targets.samples() if self._targets else ctx.dataset
+        self._is_refresh = bool(self._earlier and self._targets and self._targets.name == "RUN")
+        self._starting = provenance.arguments_of(self._earlier.header) if self._earlier else {}
+        entered = {option.name: self._value(option) for option in self._options}
         self._entered = {name: value for name, value in entered.items() if value not in (None, "")}
 
     def call(self, report: Report) -> Any:
         """Run the function."""
         reporting = {"progress": report} if "progress" in self._parameters else {}
-        return self._function(self._samples, **self._entered, **reporting)
+        with self._keeping_the_key():
+            return self._function(self._samples, **self._entered, **reporting)
+
+    def _value(self, option: inspect.Parameter) -> Any:
+        value = self._ctx.params.get(option.name, self._starting.get(option.name))
+        is_from_app = "operator_uri" in self._ctx.request_params
+        if is_from_app and isinstance(value, str) and value and Path in marks_of(option.annotation):
+            return str(_working_folder() / Path(value).expanduser())
+        return value
+
+    def _keeping_the_key(self) -> AbstractContextManager[None]:
+        """Put a run of the same samples in the place of the one that it starts from, whatever its key."""
+        earlier = self._earlier
+        if earlier is None:
+            return nullcontext()
+        is_same = self._is_refresh or scopes.are_same(earlier.body.view, scopes.scope_of(self._samples))
+        return replacing(earlier.header) if is_same else nullcontext()
 
     def to_property(self) -> types.Property:
         """Build the form, with whatever would go wrong that can be known beforehand."""
         inputs = types.Object()
-        inputs.view("summary", types.Header(description=self._entry.summary))
+        where = f" It works on {count_in_words(self._samples)}." if self._targets else ""
+        inputs.view("summary", types.Header(description=self._entry.summary + where))
+        if self._earlier:
+            inputs.str(START_FROM, default=self._earlier.key, view=types.HiddenView())
+        if self._targets:
+            self._targets.add_to(inputs)
         help_texts = {
             line.arg_name: line.description
             for line in docstring_parser.parse(self._function.__doc__ or "").params
@@ -74,9 +109,27 @@ class Form:
             inputs.bool(UNFOLD, default=False, label="More options", view=types.SwitchView())
         for option in folded if self._unfolded else []:
             self._add(inputs, option, help_texts[option.name])
-        if problem := self._problem():
+        with rehearsing(self._samples) as rehearsal, self._keeping_the_key():
+            problem = self._problem()
+        if problem:
             inputs.view("problem", types.Error(label=problem), invalid=True, error_message=problem)
+        elif outcome := self._outcome(rehearsal.header):
+            inputs.view("outcome", outcome)
         return types.Property(inputs, view=types.View(label=self._entry.label))
+
+    def _outcome(self, header: Header | None) -> types.View | None:
+        """Say what the call would replace, and where it would write."""
+        keys = list_runs(self._ctx.dataset)
+        if header and header.key in keys:
+            replaced = load_run(self._ctx.dataset, header.key)
+            return types.Warning(
+                label=f"This replaces the run '{header.key}'. {provenance.describe(replaced)}"
+            )
+        if header and self._earlier:
+            return types.Notice(label=f"This makes the new run '{header.key}'. '{self._earlier.key}' stays.")
+        paths = [self._entered[each.name] for each in self._options if Path in marks_of(each.annotation)]
+        # The App shows a notice as Markdown.
+        return types.Notice(label=f"This writes to `{paths[0].replace('`', '')}`.") if paths else None
 
     def _add(self, inputs: types.Object, option: inspect.Parameter, help_text: str | None) -> None:
         required = option.default is option.empty
@@ -84,7 +137,7 @@ class Form:
             "label": _label(option.name),
             "description": " ".join((help_text or "").split()),
             "required": required,
-            "default": None if required else option.default,
+            "default": _as_typed(self._starting.get(option.name, None if required else option.default)),
         }
         marks = list(marks_of(option.annotation))
         literals = [value for mark in marks if get_origin(mark) is Literal for value in get_args(mark)]
@@ -143,9 +196,27 @@ class Form:
             self._function(samples, **self._entered, progress=stop)
 
 
-def _chosen_samples(ctx: foo.ExecutionContext) -> SampleCollection:
-    ctx._view = grid_view(ctx.dataset, ctx.request_params)
-    return ctx.target_view()
+def _earlier_run(entry: Entry, ctx: foo.ExecutionContext, or_latest: bool) -> Run | None:
+    """Load the run whose options a form starts from."""
+    headers = [header for header in records.list_headers(ctx.dataset) if header.analysis == entry.name]
+    keys, wanted = [header.key for header in headers], ctx.params.get(START_FROM)
+    with suppress(InputError):  # A damaged run can still be replaced.
+        if wanted in keys or (keys and or_latest):
+            return load_run(ctx.dataset, wanted if wanted in keys else keys[-1])
+    return None
+
+
+def _as_typed(value: Any) -> Any:
+    """Spell a list of names, or a height and a width, as a user would type it."""
+    if isinstance(value, list | tuple):
+        return ", ".join(value) if all(isinstance(each, str) for each in value) else "x".join(map(str, value))
+    return value
+
+
+def _working_folder() -> Path:
+    """Give the folder that the App was started from. Its server works in FiftyOne's own package."""
+    started_in = Path(os.environ.get("PWD", ""))
+    return started_in if started_in.is_absolute() and started_in.is_dir() else Path.home()
 
 
 def _label(name: str) -> str:

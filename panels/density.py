@@ -1,20 +1,24 @@
-"""The Density tab: a gallery of classes, and maps on which a drag finds the samples."""
+"""The Density tab: a gallery of classes, and maps on which a drag finds the objects."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
+import fiftyone as fo
 import numpy as np
 
 from ..plugin.analyses.density import DensityRun
+from ..plugin.core.density import Atlas
 from ..plugin.core.density.masks import is_background
-from ..plugin.core.errors import InputError
+from ..plugin.core.errors import InputError, TooFewError
 from ..plugin.core.images.boxes import Region
 from ..plugin.figures.density import group_figures, map_figure, map_picture, size_figure
 from ..plugin.store.items import fields_of_type
-from ..plugin.store.shapes import SHAPED
+from ..plugin.store.shapes import SHAPED, name_mask_class
 from ..plugin.store.targets import Target
 from . import widgets as ui
-from .focus import Focus
+from .focus import MOST_IDS, Focus
 from .page import action, noun
 from .run_page import RunPage
 from .widgets import Child, Widget, on
@@ -68,28 +72,45 @@ class DensityPage(RunPage[DensityRun]):
         members = np.any([atlas.members(self.class_, group) for group in searched], axis=0)
         within = f" in {' or '.join(self.run.groups[group] for group in groups)}" if groups else ""
         text = f"{self.name}{within} at " + "x {0:.2f} to {2:.2f}, y {1:.2f} to {3:.2f}".format(*region)
-        self._show_objects(text, members & atlas.touching(region), region=region, groups=groups)
+        self._show_objects(
+            text, self.name, lambda each: each.touching(region), members, region=region, groups=groups
+        )
 
     @action
     def drag_sizes(self, value: Range) -> None:
-        atlas, (low, high) = self.run.atlas, 10 ** np.sort(value["x"]) / 100
-        sized = (atlas.objects.areas >= low) & (atlas.objects.areas.clip(max=1) <= high)
+        low, high = 10 ** np.sort(value["x"]) / 100
         text = f"{self.name} that covers {100 * low:.3g}% to {100 * min(high, 1):.3g}% of the frame"
-        self._show_objects(text, atlas.members(self.class_) & sized)
+        self._show_objects(
+            text,
+            self.name,
+            lambda each: (each.objects.areas >= low) & (each.objects.areas.clip(max=1) <= high),
+        )
 
     @action
     def show_least_usual(self) -> None:
-        atlas = self.run.atlas
+        atlas, target, text = self.run.atlas, self.run.header.target, f"{self.name} in its least usual places"
         members = atlas.members(self.class_)
         least = np.sort(atlas.rarities[members])[-LEAST_USUAL:][0]
-        self._show_objects(f"{self.name} in its least usual places", members & (atlas.rarities >= least))
+        # Rarity is relative to the whole class, so an object's stored score decides.
+        rarity = {target.row_path(self.run.field_names[0]): {"$gte": float(least)}} if target.labels else {}
+        self._show_objects(text, self.name, _anywhere, members & (atlas.rarities >= least), conditions=rarity)
 
     @action
-    def show_pair(self, other: int, beside: bool) -> None:
-        atlas = self.run.atlas
-        near = atlas.beside_class(self.class_) if beside else atlas.with_class(self.class_)
-        text = f"{self.name} {'next to' if beside else 'with'} {atlas.names[other]}"
-        self._show_objects(text, near & atlas.members(other))
+    def show_pair(self, other: str, beside: bool) -> None:
+        name = self.name
+
+        def is_near(atlas: Atlas) -> np.ndarray:
+            if name not in atlas.names:
+                return ~_anywhere(atlas)
+            return (atlas.beside_class if beside else atlas.with_class)(atlas.names.index(name))
+
+        self._show_objects(f"{other} {'next to' if beside else 'with'} {name}", other, is_near)
+
+    @action
+    def rename(self, value: str) -> None:
+        path = self.run.header.target.in_dataset(self.run.options["label_field"])
+        name_mask_class(self.dataset, path, self.run.atlas.names, self.name, value.strip())
+        self.refresh()
 
     def draw_welcome(self) -> Widget:
         title, fields = "See where each class lies in the frame", fields_of_type(self.unfocused_grid, SHAPED)
@@ -102,7 +123,7 @@ class DensityPage(RunPage[DensityRun]):
             )
         explanation = [
             "A model learns where objects usually are, and misses them elsewhere.",
-            "Drag a region on a class's map to see the samples that have it there, or compare your splits.",
+            "Drag a region on a class's map to see what lies there, or compare your splits.",
         ]
         return self.welcome(title, explanation, "Compute density maps", ask=True, label_field=fields[0])
 
@@ -139,7 +160,7 @@ class DensityPage(RunPage[DensityRun]):
         coverage = _coverage(self.run, class_)
         if flip == "none":
             plot = ui.plot("Density map", map_figure(coverage, self._marked(None)), drag=on(self.drag_map))
-            hint = "Drag a region to see the samples that have this class there."
+            hint = "Drag a region to see the objects of this class that lie there."
         else:
             flipped = (coverage + np.flip(coverage, axis=1 if flip == "across" else 0)) / 2
             plot = ui.plot("Density map with flipping", map_figure(flipped))
@@ -153,6 +174,7 @@ class DensityPage(RunPage[DensityRun]):
             ui.row(
                 ui.text(self.name, "title"),
                 ui.spacer(),
+                self._has_masks and ui.entry("Name", self.name, on(self.rename)),
                 ui.toggle("Flipping", flip, FLIPS, on(self.remember, name="flip")),
                 ui.button("Least usual places", on(self.show_least_usual)),
             ),
@@ -201,12 +223,12 @@ class DensityPage(RunPage[DensityRun]):
         ]
 
     def _company(self) -> list[Child]:
-        names, beside = self.run.atlas.names, self.state.get("pairs") == "beside"
+        beside = self.state.get("pairs") == "beside"
         ranked = sorted(_neighbours(self.run, self.name).items(), key=lambda pair: -pair[1][beside])
         rows = [
             (
                 [other, *(f"{n:,}" for n in counts)],
-                on(self.show_pair, other=names.index(other), beside=beside),
+                on(self.show_pair, other=other, beside=beside),
             )
             for other, counts in ranked[:NEIGHBOURS]
         ]
@@ -232,12 +254,43 @@ class DensityPage(RunPage[DensityRun]):
         is_here = (marks.get("class"), marks.get("groups")) == (self.name, groups)
         return Region(*marks["region"]) if is_here and marks.get("region") else None
 
-    def _show_objects(self, text: str, objects: np.ndarray, **marks: object) -> None:
-        """Show the samples that hold some objects, the least usual first."""
-        chosen = np.flatnonzero(objects)
-        ids = self.run.image_ids(chosen[np.argsort(-self.run.atlas.rarities[chosen])])
+    @property
+    def _has_masks(self) -> bool:
+        path = self.run.header.target.in_dataset(self.run.options["label_field"])
+        return getattr(self.dataset.get_field(path), "document_type", None) is fo.Segmentation
+
+    def _show_objects(
+        self,
+        text: str,
+        name: str,
+        choose: Callable[[Atlas], np.ndarray],
+        among: np.ndarray | bool = True,
+        conditions: dict[str, Any] | None = None,
+        **marks: object,
+    ) -> None:
+        """Show some objects of a class, or the images whose masks have it, the least usual first.
+
+        The stored map says in which images to look, `among` some of its objects. Their labels as they are
+        now say which objects to show.
+        """
+        run, ids = self.run, []
+        chosen = np.flatnonzero(run.atlas.members(run.atlas.names.index(name)) & choose(run.atlas) & among)
+        images = run.image_ids(chosen[np.argsort(-run.atlas.rarities[chosen])])[: MOST_IDS + 1]
+        with suppress(TooFewError):  # There are none any more.
+            atlas, image_ids, row_ids = run.as_labelled_now(images)
+            if name in atlas.names:
+                found = np.flatnonzero(atlas.members(atlas.names.index(name)) & choose(atlas)).tolist()
+                ranks = {image: rank for rank, image in enumerate(images)}
+                found.sort(key=lambda each: ranks[image_ids[each]])
+                ids = list(dict.fromkeys(row_ids[each] for each in found))
         marks |= {"class": self.name}
-        self.show(self._images, Focus(text, ids=ids, reason=text, marks=marks, ordered=True))
+        self.show(
+            run.header.target, Focus(text, conditions or {}, ids, reason=text, marks=marks, ordered=True)
+        )
+
+
+def _anywhere(atlas: Atlas) -> np.ndarray:
+    return np.ones(len(atlas.classes), bool)
 
 
 def _moved(first: np.ndarray, second: np.ndarray) -> float:

@@ -8,9 +8,10 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from ..plugin.store.views import FOCUS_SIGNATURE
+
 MATCH, SELECT, SORT = (f"fiftyone.core.stages.{stage}" for stage in ("Match", "Select", "SortBy"))
 MOST_IDS = 10_000
-SIGNATURE = "eigenlens "
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Focus:
             a whole dataset in a new order, so that nobody tags it by accident.
         marks: What the panel that set it needs in order to mark it, such as a range on a histogram.
         ordered: Whether to show `ids` in their order.
+        excluded: Samples or frames to leave out, with their objects.
     """
 
     text: str
@@ -37,6 +39,7 @@ class Focus:
     reason: str | None = None
     marks: dict[str, Any] = field(default_factory=dict)
     ordered: bool = False
+    excluded: list[str] = field(default_factory=list)
 
     def within_limit(self) -> "Focus":
         """Keep the first `MOST_IDS`, and say so. The ids travel with every request of the App."""
@@ -49,9 +52,12 @@ class Focus:
     def to_stages(self) -> dict[str, Any]:
         # The description travels as the query's comment, so it lasts exactly as long as the query does.
         described = {name: value for name, value in asdict(self).items() if name not in ("conditions", "ids")}
-        stages: dict[str, Any] = {
-            MATCH: {"filter": self.conditions | {"$comment": SIGNATURE + json.dumps(described)}}
-        }
+        query = self.conditions | {"$comment": FOCUS_SIGNATURE + json.dumps(described)}
+        if self.excluded:
+            # A patch has the id of its label, and names the frame or sample that it is from.
+            ids = [{"$toString": f"${name}"} for name in ("_id", "_frame_id", "_sample_id")]
+            query["$nor"] = [{"$expr": {"$in": [id_, self.excluded]}} for id_ in ids]
+        stages: dict[str, Any] = {MATCH: {"filter": query}}
         if self.ids is not None:
             stages[SELECT] = {"sample_ids": self.ids, "ordered": self.ordered}
         if self.sort_by:
@@ -64,9 +70,10 @@ class Focus:
         stages = stages or {}
         conditions = dict(stages.get(MATCH, {}).get("filter", {}))
         comment = conditions.pop("$comment", "")
-        if not comment.startswith(SIGNATURE):
+        conditions.pop("$nor", None)
+        if not comment.startswith(FOCUS_SIGNATURE):
             return None
-        described = json.loads(comment.removeprefix(SIGNATURE))
+        described = json.loads(comment.removeprefix(FOCUS_SIGNATURE))
         if stages.get(SORT, {}).get("field_or_expr") != described["sort_by"]:
             described["sort_by"] = None  # The App's own "Sort by" has taken over.
         return cls(conditions=conditions, ids=stages.get(SELECT, {}).get("sample_ids"), **described)

@@ -1,5 +1,6 @@
 """The Means tab: a gallery of mean images, and the modes and the ends of the chosen group."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -7,6 +8,7 @@ from ..plugin.analyses.mean_run import MeanRun
 from ..plugin.figures.means import as_levels, deviation_picture, difference_picture, peak_of
 from ..plugin.figures.pictures import data_uri
 from ..plugin.store import scores
+from ..plugin.store.groups import LARGEST
 from . import widgets as ui
 from .focus import Focus
 from .page import action, noun
@@ -69,7 +71,7 @@ class MeansPage(RunPage[MeanRun]):
     @action
     def choose(self, group: str, cluster: str | None = None) -> None:
         self.state["group"] = group
-        self._focus_on(cluster or self.group, scores.ANY_NUMBER, self.state.get("end", "typical"), cluster)
+        self._focus_on(cluster or self.group, self.state.get("end", "typical"), cluster=cluster)
 
     @action
     def sort(self, value: str) -> None:
@@ -80,8 +82,8 @@ class MeansPage(RunPage[MeanRun]):
     def take_end(self, end: str, distance: float) -> None:
         is_odd = end == "odd"
         text = f"{self.group} at distance {distance:.3g} or {'more' if is_odd else 'less'}"
-        condition = {"$gte": distance} if is_odd else scores.ANY_NUMBER | {"$lte": distance}
-        self._focus_on(text, condition, end, reason=f"unlike the mean of {self.group}" if is_odd else text)
+        bounds = (distance, LARGEST) if is_odd else (0, distance)
+        self._focus_on(text, end, bounds, reason=f"unlike the mean of {self.group}" if is_odd else text)
 
     @action
     def average_view(self) -> None:
@@ -157,8 +159,8 @@ class MeansPage(RunPage[MeanRun]):
 
     def _details(self) -> Widget:
         run, group, marks = self.run, self.group, self.group_marks
-        focus = self.focus if marks else None
-        order = ("odd" if focus.descending else "typical") if focus and focus.sort_by else None
+        is_sorted = bool(marks and self.focus and (self.focus.sort_by or self.focus.ordered))
+        order = marks["end"] if is_sorted else None
         summaries = [
             ui.picture(_picture(run, group, kind, 2 * CARD_SIDE), label, on(self.choose, group=group), label)
             for kind, label in KINDS.items()
@@ -171,7 +173,7 @@ class MeansPage(RunPage[MeanRun]):
                 name == marks.get("cluster"),
             )
             clusters.append(ui.card(name.removeprefix(f"{group} "), [picture], choose, is_shown, f"{size:,}"))
-        overlap = "One that is in several groups has its distance and its cluster from the smallest of them."
+        overlap = "The fields of one that is in several groups are about the smallest of them."
         return ui.column(
             ui.row(
                 ui.text(group, "title"), ui.spacer(), ui.toggle("Sort the grid", order, ENDS, on(self.sort))
@@ -188,7 +190,7 @@ class MeansPage(RunPage[MeanRun]):
         )
 
     def _end_strip(self, end: str) -> list[Widget]:
-        examples = _ends(self.run, self.group, self.n_samples)[end == "odd"]
+        examples = self.unchanged(_ends(self.run, self.group, self.n_samples)[end == "odd"])
         pictures = self.pictures_of(
             examples, lambda example: on(self.take_end, end=end, distance=example.value)
         )
@@ -208,21 +210,29 @@ class MeansPage(RunPage[MeanRun]):
         return [heading, ui.table(["On held-out images", "Border alone", "8×8 thumbnail", "Chance"], rows)]
 
     def _focus_on(
-        self, text: str, condition: dict, end: str, cluster: str | None = None, reason: str | None = None
+        self,
+        text: str,
+        end: str,
+        bounds: tuple[float, float] = (0, LARGEST),
+        cluster: str | None = None,
+        reason: str | None = None,
     ) -> None:
+        """Show the members of the chosen group that are within bounds, and that still belong to it."""
         run, group, target = self.run, self.group, self.run.header.target
         distance_path, cluster_path = map(target.row_path, run.field_names)
-        # The cluster field names just the items behind a mean, unless they may belong to other groups too.
-        query = run.grouping.query(run.grouping.names.index(group), target) if run.groups_overlap else None
-        if cluster or not query:
-            query = {cluster_path: {"$in": [cluster] if cluster else [c.name for c in run.clusters[group]]}}
-        marks = {"group": group, "cluster": cluster}
         focus = Focus(
             text if reason else f"{text}, {ENDS[end].lower()}",
-            query | {distance_path: condition},
-            sort_by=distance_path,
+            conditions=run.grouping.query(run.grouping.names.index(group), target) or {},
             descending=end == "odd",
             reason=reason or cluster,
-            marks=marks,
+            marks={"group": group, "cluster": cluster, "end": end},
         )
-        self.show(target, focus)
+        if not cluster and (distances := run.member_distances(group)):
+            within = (id_ for id_, distance in distances.items() if bounds[0] <= distance <= bounds[1])
+            ids = sorted(within, key=distances.__getitem__, reverse=focus.descending)
+            self.show(target, replace(focus, ids=ids, ordered=True))
+            return
+        # The cluster field names the items whose distance is from this group's mean.
+        clusters = [cluster] if cluster else [each.name for each in run.clusters[group]]
+        scored = {cluster_path: {"$in": clusters}, distance_path: {"$gte": bounds[0], "$lte": bounds[1]}}
+        self.show(target, replace(focus, conditions=focus.conditions | scored, sort_by=distance_path))

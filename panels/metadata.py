@@ -8,6 +8,7 @@ from ..plugin.analyses.run import Run
 from ..plugin.core.errors import InputError
 from ..plugin.figures.metadata import distribution_figure, split_figure
 from ..plugin.store.columns import Column
+from ..plugin.store.distributions import Distribution
 from ..plugin.store.groups import Query
 from ..plugin.store.targets import Target
 from . import widgets as ui
@@ -23,6 +24,9 @@ NONE = "$none"  # No field can have this name.
 FIELDS_A_PAGE = 8
 MOST_ASSOCIATIONS = 40
 COUNTING = ui.text("Counting…", "hint")
+
+Bars = dict[str, Any]
+"""A distribution, as it travels with a chart."""
 
 
 class MetadataPage(RunPage[Run]):
@@ -56,13 +60,13 @@ class MetadataPage(RunPage[Run]):
         self.state |= {"part": self.part, "search": "", "sheet": 0, name: value}
 
     @action
-    def click(self, path: str, value: list[int], by: str | None = None) -> None:
-        self._show_levels({path: value[:1]} | ({by: value[1:]} if by else {}))
+    def click(self, bars: Bars, value: list[int], by: Bars | None = None) -> None:
+        self._show_levels([(bars, value[:1]), *([(by, value[1:])] if by else [])])
 
     @action
-    def drag(self, path: str, axis: str, value: dict[str, list[float]]) -> None:
+    def drag(self, bars: Bars, axis: str, value: dict[str, list[float]]) -> None:
         low, high = sorted(value[axis])
-        self._show_levels({path: range(round(low), round(high) + 1)})
+        self._show_levels([(bars, range(round(low), round(high) + 1))])
 
     @action
     def show_missing(self, path: str) -> None:
@@ -70,12 +74,11 @@ class MetadataPage(RunPage[Run]):
 
     @action
     def show_query(self, text: str, query: Query, **marks: Any) -> None:
-        self.show(self.target, Focus(text, query, reason=text, marks=marks))
+        self.point_grid(self.target, Focus(text, query, reason=text, marks=marks))
 
     @action
     def show_scored_rows(self) -> None:
         self.show(self.run.header.target, Focus(f"what the run '{self.run.key}' is about"))
-        del self.unfocused_grid  # It shows other rows now.
 
     def draw(self) -> Widget:
         parts = ui.row(ui.toggle("Show", self.part, PARTS, on(self.browse, name="part")))
@@ -143,16 +146,20 @@ class MetadataPage(RunPage[Run]):
         crossed = self.when_ready(self.counts.crossed(column, by)) if by else None
         if values is None or (by and not crossed):
             return ui.column(ui.text(path, "heading"), COUNTING)
-        rows = _plural(self.target).capitalize()
+        rows, bars = _plural(self.target).capitalize(), values.to_json()
         unlisted = {"rarer values": values.unlisted}
         if by and crossed and crossed[1].size:
-            figure, click = split_figure(values, *crossed, rows), on(self.click, path=path, by=by.path)
+            figure, click = (
+                split_figure(values, *crossed, rows),
+                on(self.click, bars=bars, by=crossed[0].to_json()),
+            )
             unlisted["smaller groups"] = crossed[0].unlisted
         else:
-            marked = dict(self.focus.marks.get("bars", []) if self.focus else []).get(path, [])
+            names = dict(self.focus.marks.get("bars", []) if self.focus else []).get(path, [])
+            marked = [level for level, name in enumerate(values.split.names) if name in names]
             figure = distribution_figure(values, rows, marked, self.state.get("scale") == "log")
-            click = on(self.click, path=path)
-        drag = on(self.drag, path=path, axis="x" if values.ticks else "y")
+            click = on(self.click, bars=bars)
+        drag = on(self.drag, bars=bars, axis="x" if values.ticks else "y")
         left_out = [f"{count:,} {what}" for what, count in unlisted.items() if count]
         missing = f"{values.missing:,} missing ({values.missing / self.total:.0%})"
         return ui.column(
@@ -205,17 +212,20 @@ class MetadataPage(RunPage[Run]):
     def _categories(self) -> list[Column]:
         return [column for column in self.filled if column.kind in ("values", "integers")]
 
-    def _show_levels(self, levels: dict[str, Any]) -> None:
-        """Show the rows that are at some levels of each of some fields."""
-        counts, texts, queries, bars = Counts(self.unfocused_grid), [], [], []
-        for path, wanted in levels.items():
-            values = counts.drawn(path)
+    def _show_levels(self, picked: Sequence[tuple[Bars, Sequence[int]]]) -> None:
+        """Show the rows behind some bars. Those come as drawn, since an edit may have reordered them."""
+        texts, queries, marked = [], [], []
+        for bars, wanted in picked:
+            values = Distribution.from_json(bars)
+            path = values.split.attribute.path
+            if not self.unfocused_grid.has_field(path):
+                raise InputError(f"The field '{path}' has been deleted. Choose another.")
             if not (present := [level for level in range(len(values.counts)) if level in wanted]):
                 raise InputError("There is no bar there. Click one, or drag across several.")
             texts.append(f"{path}: {values.name(present)}")
             queries.append(values.query(present))
-            bars.append([path, present])
-        self.show_query(", ".join(texts), {"$and": queries}, bars=bars)
+            marked.append([path, [values.split.names[level] for level in present]])
+        self.show_query(", ".join(texts), {"$and": queries}, bars=marked)
 
 
 def _plural(target: Target) -> str:

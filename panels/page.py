@@ -14,17 +14,14 @@ import fiftyone.operators as foo
 from bson import json_util
 from fiftyone.core.collections import SampleCollection
 
-from ..plugin.analyses.impact import Loss, removal_impact
 from ..plugin.core.errors import InputError
 from ..plugin.core.words import counted
-from ..plugin.store import removals
 from ..plugin.store.targets import Target
-from ..plugin.store.views import grid_view
+from ..plugin.store.views import grid_view, image_slices
 from . import widgets as ui
 from .focus import Focus
 from .widgets import Child, Widget, on
 
-IMPACT_ROWS = 8
 BACKGROUND = ThreadPoolExecutor(1, "eigenlens-panel")
 
 Result = TypeVar("Result")
@@ -44,7 +41,7 @@ def noun(target: Target, count: int) -> str:
 
 
 class Page:
-    """One request to a tab. All pages end in the same bar, which tags what the grid shows."""
+    """One request to a tab."""
 
     def __init__(self, ctx: foo.ExecutionContext) -> None:
         self.ctx = ctx
@@ -52,10 +49,15 @@ class Page:
         self.state: dict[str, Any] = dict(ctx.params.get("page_state") or {})
         self.request = dict(ctx.request_params)
         self.focus = Focus.from_stages(self.request.get("extended"))
+        self.selected: list[str] = list(ctx.selected)
         self._effects: dict[str, Any] = {}
 
     def draw(self) -> Widget:
         raise NotImplementedError
+
+    def draw_frame(self) -> list[Child]:
+        """Draw what follows every page."""
+        return []
 
     def respond(self) -> dict[str, Any]:
         """Return the page, its state, and what the App should do."""
@@ -68,7 +70,7 @@ class Page:
         except InputError as refusal:
             problem = ui.notice(str(refusal), severity="error")
         try:
-            page = ui.column(problem, self.draw(), self._grid_bar(), self._confirmation())
+            page = ui.column(problem, self.draw(), *self.draw_frame())
         except InputError as refusal:
             page = ui.column(ui.notice(str(refusal), severity="error"))
         return {"page": page, "state": self.state, "effects": self._effects}
@@ -83,14 +85,25 @@ class Page:
         """What the grid would show without any panel's focus."""
         return grid_view(self.dataset, self.request | {"extended": None})
 
-    def show(self, target: Target, focus: Focus) -> None:
+    def point_grid(self, target: Target, focus: Focus) -> None:
         """Point the grid at samples, frames or objects, switching it to such rows if it shows others."""
-        if Target.of(self.unfocused_grid) != target:
-            stages = target.rows_of(self.unfocused_grid).view()._serialize()
-            self._effects["view"] = json_util.loads(json_util.dumps(stages), object_hook=dict)
-            self.request |= {"view": stages, "filters": None, "view_name": None}
+        rows = self.unfocused_grid
+        if rows.media_type == "group" and self._is_in_other_slices(target, focus):
+            self._set_view(target.rows_of(image_slices(rows)))
+        elif Target.of(rows) != target:
+            self._set_view(target.rows_of(rows))
         self.focus = focus.within_limit()
         self.request["extended"] = self._effects["stages"] = self.focus.to_stages()
+        self.select([])
+
+    def select(self, ids: list[str]) -> None:
+        """Replace the selection in the grid."""
+        if ids != self.selected:
+            self.selected = self._effects["selected"] = ids
+
+    def announce(self, text: str) -> None:
+        """Say briefly what has just been done."""
+        self._effects["announcement"] = text
 
     def when_ready(self, work: Future[Result]) -> Result | None:
         """Give the result of work on `BACKGROUND`, or else None, and have the page drawn again shortly."""
@@ -115,7 +128,7 @@ class Page:
         )
 
     def reload_app(self) -> None:
-        """Have the App fetch the grid and its counts again."""
+        """Have the App fetch the grid and its counts again, after a decision."""
         self._effects["reload"] = True
 
     @action
@@ -135,86 +148,17 @@ class Page:
     def unfocus(self) -> None:
         self.focus = self.request["extended"] = self._effects["stages"] = None
 
-    @action
-    def ask_to_tag(self) -> None:
-        self.state["removal_reason"] = (self.focus and self.focus.reason) or ""
+    def _set_view(self, view: SampleCollection) -> None:
+        stages = view.view()._serialize()
+        self._effects["view"] = json_util.loads(json_util.dumps(stages), object_hook=dict)
+        self.request |= {"view": stages, "filters": None, "view_name": None}
+        del self.unfocused_grid
 
-    @action
-    def tag(self) -> None:
-        # A second click on the button finds the dialog closed, and must not tag what the grid shows by then.
-        if (reason := self.state.pop("removal_reason", None)) is not None:
-            self.decide(removals.TAG, reason)
-
-    @action
-    def undo(self) -> None:
-        if latest := removals.latest(self.dataset):
-            removals.undo(self.unfocused_grid, latest)
-        self.reload_app()
-
-    def decide(self, tag: str, reason: str | None) -> None:
-        """Give the chosen rows the tag "remove" or "keep"."""
-        removals.add_tag(self._undecided(), tag, reason or None)
-        self.reload_app()
-
-    def decisions(self) -> list[Child]:
-        """Offer more things to do with the chosen rows."""
-        return []
-
-    @property
-    def has_chosen(self) -> bool:
-        """Whether the user has picked some rows, by selecting them or through a panel."""
-        return bool(self.ctx.selected or (self.focus and self.focus.reason is not None))
-
-    def _chosen(self) -> SampleCollection:
-        if self.ctx.selected:
-            return self.unfocused_grid.select(self.ctx.selected)
-        return self.grid if self.has_chosen else self.grid.limit(0)
-
-    def _undecided(self) -> SampleCollection:
-        """Narrow the chosen rows: only selecting a row by hand overrules a decision to keep it."""
-        rows = removals.untagged(self._chosen())
-        return rows if self.ctx.selected else removals.untagged(rows, removals.KEEP)
-
-    def _grid_bar(self) -> Widget | None:
-        latest = removals.latest(self.dataset)
-        parts: list[Child] = []
-        if self.ctx.selected:
-            parts.append(ui.text(f"{len(self.ctx.selected):,} selected"))
-        elif self.focus:
-            parts += [ui.text(f"Grid: {self.focus.text}"), ui.button("Clear", on(self.unfocus), "quiet")]
-        elif not latest:
-            return None
-        parts.append(ui.spacer())
-        if latest:
-            verb = "tagging" if latest.tag == removals.TAG else "keeping"
-            parts.append(ui.button(f"Undo {verb} {latest.tagged:,}", on(self.undo), key="u"))
-        ask = on(self.ask_to_tag) if self.has_chosen else None
-        return ui.footer(*parts, *self.decisions(), ui.button("Tag for removal", ask, "primary", key="r"))
-
-    def _confirmation(self) -> Widget | None:
-        if (reason := self.state.get("removal_reason")) is None:
-            return None
-        rows = self._undecided()
-        count = len(rows)
-        what, decided = noun(Target.of(rows), count), len(self._chosen()) - count
-        return ui.dialog(
-            f"Tag {what} for removal?",
-            ui.column(
-                ui.text(f"They get the tag '{removals.TAG}'. Nothing is deleted, and you can undo it."),
-                decided > 0
-                and ui.text(f"{decided:,} more are tagged to be kept or removed already.", "hint"),
-                *_impact(removal_impact(rows)[:IMPACT_ROWS]),
-                ui.entry("Reason", reason, on(self.remember, name="removal_reason")),
-            ),
-            confirm=ui.button(f"Tag {what}", on(self.tag) if count else None, "primary"),
-            dismiss=on(self.remember, name="removal_reason"),
-        )
-
-
-def _impact(losses: list[Loss]) -> list[Child]:
-    drained = ", ".join(loss.group for loss in losses if loss.drains)
-    warning = ui.notice(f"This takes much of: {drained}. Odd is not the same as wrong.", severity="warning")
-    rows = [
-        ([group, f"{lost:,} of {total:,}", f"{lost / total:.0%}"], None) for group, lost, total, _ in losses
-    ]
-    return [bool(drained) and warning, bool(rows) and ui.table(["Class or split", "Loses", "Share"], rows)]
+    def _is_in_other_slices(self, target: Target, focus: Focus) -> bool:
+        """Tell whether a grouped grid, which shows one slice, would miss some of the rows of a focus."""
+        if target != Target():
+            return True
+        rows = image_slices(self.dataset).match(focus.conditions)
+        rows = rows if focus.ids is None else rows.select(focus.within_limit().ids)
+        elsewhere = {f"{self.dataset.group_field}.name": {"$ne": self.dataset.group_slice}}
+        return bool(rows.match(elsewhere).limit(1))

@@ -1,13 +1,15 @@
 """The Review tab: a queue of groups of odd images, each to be removed or kept."""
 
-from functools import lru_cache
+from collections import Counter
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from bson import ObjectId
-
+from ..plugin.analyses.catalog import PANEL
 from ..plugin.analyses.edge_cases import EdgeCaseRun
-from ..plugin.store import scores
-from ..plugin.store.removals import KEEP, TAG
+from ..plugin.store import removals, scores
+from ..plugin.store.tags import KEEP, TAG
+from ..plugin.store.targets import Target
 from . import widgets as ui
 from .focus import Focus
 from .page import action, noun
@@ -18,6 +20,8 @@ ROWS_A_PAGE = 8
 THUMBNAILS = 10
 MOST_SINGLES = 2000
 MORE_ALIKE = 20
+FILTERS = {"all": "All", "undecided": "Undecided", "new": "New since last visit"}
+LAST_VISIT = "last_review"
 
 
 class Entry(NamedTuple):
@@ -53,7 +57,7 @@ def _queue(run: EdgeCaseRun) -> list[Entry]:
 
 
 class ReviewPage(RunPage[EdgeCaseRun]):
-    """State: the chosen `run`, the `sheet` of the queue, and the `sizes` that the user gave to entries."""
+    """State: the `run`, the `sheet`, the entries' `sizes`, `only` which to list, and `since` when is new."""
 
     tab = "review"
 
@@ -62,9 +66,30 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         """The entry that the grid shows."""
         return self.marks.get("entry")
 
-    def members(self, position: int) -> list[str]:
-        entry = _queue(self.run)[position]
-        return entry.ranked[: self.state.get("sizes", {}).get(str(position), entry.size)]
+    @cached_property
+    def decided(self) -> dict[str, tuple[str | None, datetime]]:
+        """The decision on each member that is still there, and when it was added."""
+        ids = [id_ for position in range(len(_queue(self.run))) for id_ in self._taken(position)]
+        return removals.read_decisions(self.dataset, self.run.header.target, ids)
+
+    @cached_property
+    def since(self) -> datetime:
+        """When the user was last here. That stays the same for the rest of this visit."""
+        if "since" not in self.state:
+            store, now = self.ctx.store(PANEL), datetime.now(UTC).isoformat()
+            self.state["since"] = store.get(LAST_VISIT) or now
+            store.set(LAST_VISIT, now)
+        return datetime.fromisoformat(self.state["since"])
+
+    def members(self, position: int, only: str | None = None) -> list[str]:
+        """List the members of an entry: all, the undecided, or those among them that are new."""
+        only = only or self.state.get("only", "all")
+        members = [id_ for id_ in self._taken(position) if id_ in self.decided]
+        if only != "all":
+            members = [id_ for id_ in members if self.decided[id_][0] is None]
+        if only == "new":
+            members = [id_ for id_ in members if self.decided[id_][1] > self.since]
+        return members
 
     @action
     def open(self, position: int) -> None:
@@ -74,7 +99,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
             self.run.header.target,
             Focus(entry.title, ids=self.members(position), ordered=True, reason=entry.reason, marks=marks),
         )
-        self.state["sheet"] = position // ROWS_A_PAGE
+        self.state["sheet"] = self._listed().index(position) // ROWS_A_PAGE
 
     @action
     def resize(self, position: int, value: int) -> None:
@@ -82,30 +107,36 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         self.open(position)
 
     @action
-    def keep(self) -> None:
-        self.decide(KEEP, self.focus.reason if self.focus else None)
-
-    @action
     def more_like_these(self) -> None:
-        selected = list(self.ctx.selected)
+        selected = self.selected
         alike = [id_ for id_ in self.run.similar(selected, len(selected) + MORE_ALIKE) if id_ not in selected]
         ids = selected + alike[:MORE_ALIKE]
         self.show(
             self.run.header.target, Focus("the selection and more like it", ids=ids, ordered=True, reason="")
         )
-        self.ctx.ops.set_selected_samples(ids)
+        self.select(ids)
 
     def decide(self, tag: str, reason: str | None) -> None:
-        """Go on to the next entry, once the whole of this one has been decided."""
+        """Go on to the next entry that needs a decision, once the whole of this one has had one."""
+        opened = None if self.selected else self.opened
         super().decide(tag, reason)
-        if not self.ctx.selected and self.opened is not None and self.opened + 1 < len(_queue(self.run)):
-            self.open(self.opened + 1)
+        if opened is not None:
+            waiting = (each for each in self._listed() if each > opened and self.members(each, "undecided"))
+            if (following := next(waiting, None)) is not None:
+                self.open(following)
+
+    def reopen(self, target: Target, ids: list[str], reason: str | None) -> None:
+        """Open the entry whose decision was undone, if it was one entry's."""
+        entries = _queue(self.run) if self.headers and not self.missing_field else []
+        for position, entry in enumerate(entries):
+            if entry.reason == reason and set(ids) <= set(self.members(position)):
+                self.open(position)
+                return
+        super().reopen(target, ids, reason)
 
     def decisions(self) -> list[Child]:
-        more = bool(self.ctx.selected and self.headers) and ui.button(
-            "More like these", on(self.more_like_these), key="m"
-        )
-        return [more, ui.button("Keep", on(self.keep) if self.has_chosen else None, key="k")]
+        more = ui.button("More like these", on(self.more_like_these), key="m")
+        return [bool(self.selected and self.headers) and more]
 
     def draw_welcome(self) -> Widget:
         explanation = [
@@ -123,46 +154,48 @@ class ReviewPage(RunPage[EdgeCaseRun]):
             return ui.notice(
                 f"Nothing stands out. To see the least typical images anyway, sort by {self.run.fields[0]}."
             )
-        shown, pager = self.paged(range(len(queue)), ROWS_A_PAGE)
-        following = 0 if self.opened is None else self.opened + 1
-        flagged = noun(self.run.header.target, sum(entry.size for entry in queue))
+        listed, opened = self._listed(), -1 if self.opened is None else self.opened
+        shown, pager = self.paged(listed, ROWS_A_PAGE)
+        before, after = [each for each in listed if each < opened], [each for each in listed if each > opened]
+        counts = {
+            only: len({id_ for each in range(len(queue)) for id_ in self.members(each, only)})
+            for only in FILTERS
+        }
+        filters = {only: f"{label} ({counts[only]:,})" for only, label in FILTERS.items()}
+        waiting = noun(self.run.header.target, counts["undecided"])
         return ui.column(
+            ui.text(f"{waiting} to review. Odd is not the same as wrong.", "hint"),
             ui.row(
-                ui.text(f"{flagged} to review. Odd is not the same as wrong.", "hint"),
+                ui.toggle("Show", self.state.get("only", "all"), filters, on(self.browse, name="only")),
                 ui.spacer(),
-                ui.button(
-                    "Previous group",
-                    on(self.open, position=following - 2) if following > 1 else None,
-                    key="p",
-                ),
-                ui.button(
-                    "Next group",
-                    on(self.open, position=following) if following < len(queue) else None,
-                    key="n",
-                ),
+                ui.button("Previous group", on(self.open, position=before[-1]) if before else None, key="p"),
+                ui.button("Next group", on(self.open, position=after[0]) if after else None, key="n"),
             ),
             *map(self._row, shown),
             pager,
         )
+
+    def _taken(self, position: int) -> list[str]:
+        entry = _queue(self.run)[position]
+        return entry.ranked[: self.state.get("sizes", {}).get(str(position), entry.size)]
+
+    def _listed(self) -> list[int]:
+        return [each for each in range(len(_queue(self.run))) if each == self.opened or self.members(each)]
 
     def _row(self, position: int) -> Widget:
         entry, members, target = _queue(self.run)[position], self.members(position), self.run.header.target
         examples = scores.examples_by_id(self.dataset, target, members[:THUMBNAILS])
         show = on(self.open, position=position)
         pictures = self.pictures_of(examples, lambda _: show, lambda _: None)
-        among = {"$in": [ObjectId(id_) for id_ in members]}
-        decided = [
-            f"{count:,} {word}"
-            for tag, word in [(TAG, "removed"), (KEEP, "kept")]
-            if (count := scores.count_items(self.dataset, target, {"_id": among, "tags": tag}))
-        ]
+        tags = Counter(self.decided[id_][0] for id_ in members)
+        counts = {"new": len(self.members(position, "new")), "removed": tags[TAG], "kept": tags[KEEP]}
         is_open = position == self.opened
-        resize = on(self.resize, position=position)
+        size, resize = len(self._taken(position)), on(self.resize, position=position)
         return ui.section(
             entry.title,
-            ", ".join([noun(target, len(members)), *decided]),
+            ", ".join([noun(target, len(members)), *(f"{n:,} {word}" for word, n in counts.items() if n)]),
             show,
             ui.strip(pictures),
-            is_open and ui.slider("Take the first", len(members), (1, len(entry.ranked)), 1, resize),
+            is_open and ui.slider("Take the first", size, (1, len(entry.ranked)), 1, resize),
             selected=is_open,
         )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
@@ -9,6 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import fiftyone as fo
 import fiftyone.operators as foo
 
+from ..plugin.analyses import provenance
 from ..plugin.analyses.catalog import ANALYSES, TOOLS
 from ..plugin.analyses.previews import needs_previews
 from ..plugin.analyses.run import Run
@@ -17,19 +19,30 @@ from ..plugin.core.errors import InputError
 from ..plugin.core.images import Source
 from ..plugin.figures.pictures import thumbnails
 from ..plugin.store import records
+from ..plugin.store.columns import revision_of
 from ..plugin.store.items import check_images
 from ..plugin.store.scores import Example
 from ..plugin.store.targets import Target
 from ..plugin.store.views import image_slices
 from . import widgets as ui
 from .focus import Focus
-from .page import Page, action, noun
+from .page import action, noun
+from .tagging import TaggingPage
 from .widgets import Child, Event, Widget, on
 
 ShownRun = TypeVar("ShownRun", bound=Run)
 
 PROBED_FILES = 20
 SHARED_COMMANDS = ("survey", "export_cleaned", "report")
+MOST_EXCLUDED = 1000  # Their ids travel with every request of the App.
+PATIENCE_SECONDS = 0.5
+
+_CHECKER = ThreadPoolExecutor(1, "eigenlens-changes")
+
+
+@lru_cache(maxsize=16)
+def _staleness(run: Run, revision: str) -> Future[str | None]:
+    return _CHECKER.submit(provenance.staleness, run)
 
 
 @lru_cache(maxsize=8)
@@ -42,7 +55,7 @@ def _thumbnails(run: Run, sources: tuple[Source, ...]) -> list[str | None]:
     return thumbnails(sources, run.scale)
 
 
-class RunPage(Page, Generic[ShownRun]):
+class RunPage(TaggingPage, Generic[ShownRun]):
     """Subclasses name their tab, and draw a run or the welcome that stands in for one."""
 
     tab: ClassVar[str]
@@ -103,9 +116,22 @@ class RunPage(Page, Generic[ShownRun]):
         return None if self.run.present_paths == self.header.paths else ui.notice(text, severity="warning")
 
     def show(self, target: Target, focus: Focus) -> None:
-        """Also sign the focus's marks, so that no other run takes them for its own."""
-        model = {"model": self.header.model_id} if self.headers else {}
-        super().show(target, replace(focus, marks=focus.marks | model))
+        """Point the grid at what the chosen run says, less the rows that have changed since it said so."""
+        if not self.headers:
+            self.point_grid(target, focus)
+            return
+        edited = sorted(_CHECKER.submit(self.run.changes).result().edited)
+        if len(edited) > MOST_EXCLUDED:
+            raise InputError(f"{len(edited):,} samples have changed since this run. Refresh it first.")
+        # The marks are signed, so that no other run takes them for its own.
+        self.point_grid(
+            target, replace(focus, marks=focus.marks | {"model": self.header.model_id}, excluded=edited)
+        )
+
+    def unchanged(self, examples: Sequence[Example]) -> list[Example]:
+        """Leave out the examples whose labels or scores have changed since the run."""
+        edited = _CHECKER.submit(self.run.changes).result().edited
+        return [example for example in examples if example.owner_id not in edited]
 
     def pictures_of(
         self,
@@ -153,16 +179,25 @@ class RunPage(Page, Generic[ShownRun]):
     def score_the_rest(self) -> None:
         self.run_operator("apply_run", ask=False, key=self.run.key, only_unscored=True, view_target="DATASET")
 
+    @action
+    def refresh(self) -> None:
+        ask = bool(provenance.missing_arguments(self.header))
+        self.run_operator(self.header.analysis, ask, start_from=self.header.key, view_target="RUN")
+
     def _checked_welcome(self) -> Widget:
         check_images(self.unfocused_grid)
         return self.draw_welcome()
 
     def _chooser(self) -> Widget:
-        entries = [*(ANALYSES[name] for name in self.analyses), *(TOOLS[name] for name in SHARED_COMMANDS)]
-        commands = {
-            f"{entry.label}…": on(self.run_operator, name=entry.name, view_target="DATASET")
-            for entry in entries
-        }
+        commands = {}
+        for name in self.analyses:
+            # In a view of patches or frames, the base view is all of those.
+            start = {"start_from": self.header.key} if name == self.header.analysis else {}
+            commands[f"{ANALYSES[name].label}…"] = on(
+                self.run_operator, name=name, view_target="BASE_VIEW", **start
+            )
+        for name in SHARED_COMMANDS:
+            commands[f"{TOOLS[name].label}…"] = on(self.run_operator, name=name, view_target="DATASET")
         commands["Delete this run…"] = on(self.run_operator, name="delete_run", key=self.header.key)
         results = {key: ANALYSES[header.analysis].result for key, header in self.headers.items()}
         options = {key: key if key == result else f"{key}: {result}" for key, result in results.items()}
@@ -174,7 +209,11 @@ class RunPage(Page, Generic[ShownRun]):
 
     def _notices(self) -> list[Child]:
         run, target = self.run, self.run.header.target
-        notices: list[Child] = [ui.notice(note) for note in run.body.notes]
+        notices = [
+            ui.text(provenance.describe(run), "hint"),
+            self._stale_notice(),
+            *map(ui.notice, run.body.notes),
+        ]
         if run.skipped:
             show = ui.button("Show them", on(self.show_skipped), "quiet")
             notices.append(
@@ -191,6 +230,16 @@ class RunPage(Page, Generic[ShownRun]):
                 ui.notice("The grid cannot show this file format.", ui.button("Make previews", make, "quiet"))
             )
         return notices
+
+    def _stale_notice(self) -> Child:
+        checking = _staleness(self.run, revision_of(self.run.header.target.collection(self.dataset)))
+        wait([checking], PATIENCE_SECONDS)
+        if text := self.when_ready(checking):
+            left_out = " Clicks leave the changed ones out." if self.run.changes().edited else ""
+            return ui.notice(
+                text + left_out, ui.button("Refresh", on(self.refresh), "quiet"), severity="warning"
+            )
+        return None
 
     def _reasons(self) -> Widget:
         commonest = Counter(self.run.skipped.values()).most_common(20)

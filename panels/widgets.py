@@ -67,9 +67,10 @@ def button(
     event: Event | None,
     style: Literal["primary", "plain", "quiet"] = "plain",
     key: str | None = None,
+    decides: bool = False,
 ) -> Widget:
-    """Show a button, disabled if it has no event. `key` presses it while the panel has the focus."""
-    return _widget("button", label=label, event=event, style=style, shortcut=key)
+    """Show a button, disabled without an event. `key` presses it. If it `decides`, it ignores a repeat."""
+    return _widget("button", label=label, event=event, style=style, shortcut=key, decides=decides or None)
 
 
 def menu(label: str, items: Mapping[str, Event]) -> Widget:

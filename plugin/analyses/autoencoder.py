@@ -20,8 +20,9 @@ from ..store.records import Body
 from ..store.runs import check_can_save
 from .components import ComponentRun, component_fields, default_key
 from .declaration import Progress, Prominent, declared, reads_images, reporting
+from .keys import new_header
 from .options import ComponentMethod, Key, PatchesField, Seed, Size, height_and_width, sides_between
-from .run import Scoring, new_header, readable
+from .run import Scoring, readable
 from .weights import pack_weights, unpack_weights
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ def compute_autoencoder_components(
         method=method, preset=preset, n_components=n_components, size=size, max_seconds=max_seconds, seed=seed
     )
     header = new_header(
-        compute_autoencoder_components, items.target, key, default_key("ae", method), **options
+        samples, compute_autoencoder_components, items.target, key, default_key("ae", method), **options
     )
     fields = [
         *component_fields(header, "the autoencoder's codes, in standard deviations"),

@@ -219,6 +219,10 @@ TOOLS = _by_name(
     Entry("apply_run", "saved", "Score new samples", "Score samples with a saved run, without refitting."),
     Entry("delete_run", "saved", "Delete a run", "Delete a run with its fields. No sample is deleted."),
     Entry("tag_for_removal", "cleaning", "Tag for removal", "Give samples the tag 'remove', with a reason."),
+    Entry("tag_to_keep", "cleaning", "Tag to keep", "Give samples the tag 'keep', which removals pass over."),
+    Entry(
+        "undo_decision", "cleaning", "Undo the latest decision", "Take back the latest removal or keeping."
+    ),
     Entry(
         "undo_removal", "cleaning", "Undo tagging for removal", "Take back the latest tagging for removal."
     ),

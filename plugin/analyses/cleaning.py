@@ -1,5 +1,6 @@
 """From a score to a clean dataset: find the extremes, tag them, and leave them out."""
 
+import warnings
 from typing import Annotated, Literal
 
 import fiftyone as fo
@@ -7,12 +8,13 @@ from fiftyone import ViewField
 from fiftyone.core.collections import SampleCollection
 from pydantic import Field
 
-from ..core.errors import InputError
+from ..core.errors import InputError, ResultWarning
 from ..store import removals
 from ..store.items import fields_of_type
 from ..store.origins import OBJECT_ROLES, origin_of
-from ..store.removals import TAG, Tagging
+from ..store.removals import Tagging
 from ..store.scores import ANY_NUMBER
+from ..store.tags import KEEP, TAG
 from ..store.targets import Target, locate
 from ..store.views import every_slice
 from .declaration import Prominent, declared
@@ -51,22 +53,57 @@ def extremes(
 
 
 @declared
-def tag_for_removal(samples: SampleCollection, reason: Annotated[str | None, Prominent()] = None) -> Tagging:
+def tag_for_removal(
+    samples: SampleCollection,
+    reason: Annotated[str | None, Prominent()] = None,
+    *,
+    overrule: bool | None = None,
+) -> Tagging:
     """Give samples the tag "remove". In a patches view the labels get it. Nothing is deleted.
 
     Args:
         samples: The dataset or view to tag, whole.
         reason: Why, for the list of removals. What is already tagged keeps its first reason.
+        overrule: Also tag what is tagged "keep", and take that tag off. By default this happens only when
+            all the samples are kept and were not chosen by sorting.
 
     Returns:
-        When it happened, and how many were newly tagged.
+        When it happened, how many were newly tagged, and how many kept ones were reversed or passed over.
     """
-    return removals.add_tag(samples, TAG, reason or None)
+    return _decide(samples, TAG, reason, overrule)
+
+
+@declared
+def tag_to_keep(
+    samples: SampleCollection,
+    reason: Annotated[str | None, Prominent()] = None,
+    *,
+    overrule: bool | None = None,
+) -> Tagging:
+    """Give samples the tag "keep", which later removals pass over. In a patches view the labels get it.
+
+    Args:
+        samples: The dataset or view to tag, whole.
+        reason: Why. What is already kept keeps its first reason.
+        overrule: Also tag what is tagged "remove", and take that tag off. By default this happens only when
+            all the samples are tagged for removal and were not chosen by sorting.
+
+    Returns:
+        When it happened, how many were newly tagged, and how many removals were reversed or passed over.
+    """
+    return _decide(samples, KEEP, reason, overrule)
+
+
+def _decide(samples: SampleCollection, tag: str, reason: str | None, overrule: bool | None) -> Tagging:
+    tagging = removals.add_tag(samples, tag, reason or None, overrule)
+    if tagging.passed_over:
+        warnings.warn(f"{tagging} overrule=True tags those too.", ResultWarning, stacklevel=4)
+    return tagging
 
 
 @declared
 def undo_removal(samples: SampleCollection) -> str:
-    """Take back the dataset's latest `tag_for_removal`. Tags that were there before it stay.
+    """Take back the dataset's latest `tag_for_removal`. Tags that were there before it stay or come back.
 
     Args:
         samples: The dataset, or a view of it.
@@ -74,11 +111,28 @@ def undo_removal(samples: SampleCollection) -> str:
     Returns:
         A sentence on what was done.
     """
-    latest = removals.latest(samples._root_dataset, [TAG])
+    return _undo(samples, [TAG], "tag_for_removal")
+
+
+@declared
+def undo_decision(samples: SampleCollection) -> str:
+    """Take back the dataset's latest `tag_for_removal` or `tag_to_keep`, whichever came last.
+
+    Args:
+        samples: The dataset, or a view of it.
+
+    Returns:
+        A sentence on what was done.
+    """
+    return _undo(samples, [TAG, KEEP], "tag_for_removal or tag_to_keep")
+
+
+def _undo(samples: SampleCollection, tags: list[str], functions: str) -> str:
+    latest = removals.latest(samples._root_dataset, tags)
     if latest is None:
-        raise InputError("Nothing has been tagged with tag_for_removal, so there is nothing to undo.")
+        raise InputError(f"Nothing has been tagged with {functions}, so there is nothing to undo.")
     removals.undo(samples, latest)
-    return f"Took the tag '{TAG}' off {latest.tagged:,}."
+    return f"Took the tag '{latest.tag}' off {latest.tagged:,}."
 
 
 @declared

@@ -46,8 +46,9 @@ from .comparison_inputs import (
 )
 from .comparison_run import ComparisonRun, record_findings
 from .declaration import Choices, Progress, Prominent, declared, reporting
+from .keys import new_header
 from .options import Key, PatchesField, Seed, Size, height_and_width, sides_between
-from .run import new_header, prefixed
+from .run import prefixed
 
 LABEL_FEATURES = 10
 FIELDS = [
@@ -95,7 +96,7 @@ def compare(
     target = _check_views(views, names, unit, patches_field)
     label_fields = choose_label_fields(views, target, label_field)
     options = dict(sides=names, unit=unit, label_field=label_field, size=size, seed=seed)
-    header = new_header(compare, target, key, "compare", **options)
+    header = new_header(view_a, compare, target, key, "compare", **options)
     schema = {target: prefixed(header, FIELDS)}
     for view in views:
         check_can_save(view, header, schema)

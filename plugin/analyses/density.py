@@ -19,15 +19,16 @@ from ..figures.report import mark_blends
 from ..store.fields import Field
 from ..store.groups import groupable_fields, read_groups
 from ..store.ids import pack_ids, spell_ids
-from ..store.items import fields_of_type, list_items
+from ..store.items import fields_of_type, list_items, owner_id_field
 from ..store.records import Body
 from ..store.runs import check_can_save
 from ..store.shapes import SHAPED, ShapeReader
 from ..store.tables import Table
 from ..store.targets import Target
 from .declaration import Choices, Progress, Prominent, declared, reporting
+from .keys import new_header
 from .options import Key, Size, height_and_width, sides_between
-from .run import Run, new_header
+from .run import Run
 
 CLASSES_IN_A_FIGURE = 24
 SCALE = "in bits. Above 0, its class is sparser there than if it were spread evenly."
@@ -130,6 +131,16 @@ class DensityRun(Run):
         firsts = np.sort(np.unique(images, return_index=True)[1])
         return spell_ids(self.body.arrays["image_ids"][images[firsts]])
 
+    def as_labelled_now(self, image_ids: Sequence[str]) -> tuple[Atlas, list[str], list[str]]:
+        """Map some samples or frames again. For each object, give the id of its image and of its row."""
+        target, field = self.header.target, self.options["label_field"]
+        samples = self.samples
+        rows = samples.match({owner_id_field(samples): {"$in": list(map(ObjectId, image_ids))}})
+        reader = ShapeReader(rows, field, height_and_width(self.options["size"]))
+        atlas = reader.atlas()
+        holders = [str(reader.image_ids[image]) for image in atlas.images.tolist()]
+        return atlas, holders, list(map(str, reader.label_ids)) if target.labels else holders
+
     def figure(self) -> go.Figure:
         """Draw the maps of the most frequent classes (Figure 5)."""
         atlas = self.atlas
@@ -174,7 +185,7 @@ def compute_density_maps(
     options = dict(label_field=label_field, group_by=group_by, size=size)
     # Only labels in lists can be shown as patches, so what is wrong with any other is told of its sample.
     header = new_header(
-        compute_density_maps, labels if labels.is_list else images, key or "density", "", **options
+        samples, compute_density_maps, labels if labels.is_list else images, key, "density", **options
     )
     name = f"{header.prefix}_rarity"
     schema = {

@@ -16,9 +16,10 @@ from ..store.outcomes import evaluation_keys, find_evaluation, read_errors, read
 from ..store.records import Body
 from ..store.runs import check_can_save
 from .declaration import Choices, Progress, Prominent, declared, reporting
+from .keys import new_header
 from .models import Names
 from .options import Key, PatchesField
-from .run import Run, new_header
+from .run import Run
 
 CLASSES = (fo.Classification,)
 INCOMPLETE = "It has no label, or not every model has been run on it. Fill in what is missing."
@@ -82,7 +83,13 @@ def compute_difficulty(
     names = list(dict.fromkeys(predictions or []))
     _check_predictions(samples, items, names, label_field)
     header = new_header(
-        compute_difficulty, items.target, key, "difficulty", predictions=names, label_field=label_field
+        samples,
+        compute_difficulty,
+        items.target,
+        key,
+        "difficulty",
+        predictions=names,
+        label_field=label_field,
     )
     field = Field(f"{header.prefix}_share_right", f"The share of {len(names)} models that got it right")
     check_can_save(samples, header, {items.target: [field]})

@@ -21,8 +21,9 @@ from ..store.records import Body
 from ..store.runs import check_can_save
 from .declaration import Choices, Progress, Prominent, declared, reads_images, reporting
 from .edge_run import EdgeCaseRun, index_ids, one_each, verdict_columns
+from .keys import new_header
 from .options import Key, PatchesField, Seed
-from .run import new_header, readable
+from .run import readable
 from .weights import pack_weights
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def find_edge_cases(
     items = list_items(samples, patches_field)
     check_enough_images(len(items))
     options = dict(unit=unit, group_by=group_by, features=features, seed=seed)
-    header = new_header(find_edge_cases, items.target, key, "edge", **options)
+    header = new_header(samples, find_edge_cases, items.target, key, "edge", **options)
     fields = [
         Field(f"{header.prefix}_score", f"How odd it is in this dataset. Above {THRESHOLD:g} it is flagged"),
         Field(f"{header.prefix}_group", "Its group of similar oddities; 1 is the oddest", fo.IntField),

@@ -18,6 +18,7 @@ from ..store.records import Body
 from ..store.runs import check_can_save
 from .components import ComponentRun, component_fields, default_key
 from .declaration import Progress, declared, reads_images, reporting
+from .keys import new_header
 from .options import (
     ComponentCount,
     ComponentMethod,
@@ -28,7 +29,7 @@ from .options import (
     height_and_width,
     sides_between,
 )
-from .run import Scoring, new_header, readable
+from .run import Scoring, readable
 
 
 class EigenimageRun(ComponentRun):
@@ -96,7 +97,9 @@ def compute_eigenimages(
     items = list_items(samples, patches_field)
     check_enough_rows(len(items), n_components)
     options = dict(method=method, n_components=n_components, size=size, independent=independent, seed=seed)
-    header = new_header(compute_eigenimages, items.target, key, default_key("pixel", method), **options)
+    header = new_header(
+        samples, compute_eigenimages, items.target, key, default_key("pixel", method), **options
+    )
     fields = component_fields(header, "the pixels, in standard deviations")
     check_can_save(samples, header, {items.target: fields})
 

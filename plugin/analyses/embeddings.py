@@ -16,8 +16,9 @@ from ..store.vectors import vector_fields
 from .components import ComponentRun, component_fields, default_key
 from .declaration import Choices, Progress, Prominent, declared, reporting
 from .embedders import embed, source_kind
+from .keys import new_header
 from .options import ComponentCount, ComponentMethod, Key, PatchesField, Seed
-from .run import Scoring, new_header, reasons_by_id
+from .run import Scoring, reasons_by_id
 
 DEFAULT_MODEL = "resnet18.a1_in1k"
 
@@ -81,7 +82,7 @@ def compute_embedding_components(
     name = embeddings if isinstance(embeddings, str) else type(embeddings).__name__
     options = dict(embeddings=name, method=method, n_components=n_components, seed=seed)
     header = new_header(
-        compute_embedding_components, items.target, key, default_key("embedding", method), **options
+        samples, compute_embedding_components, items.target, key, default_key("embedding", method), **options
     )
     fields = component_fields(header, "the embeddings, in standard deviations")
     check_can_save(samples, header, {items.target: fields})

@@ -24,9 +24,10 @@ from ..store.tables import Table
 from ..store.targets import Target, locate
 from .catalog import ANALYSES
 from .declaration import Choices, Progress, Prominent, declared, reporting
+from .keys import new_header
 from .models import Names
 from .options import Key
-from .run import Run, new_header
+from .run import Run
 
 FALSE_DISCOVERIES = 0.05
 
@@ -113,7 +114,7 @@ def compute_error_profile(
     evaluation = find_evaluation(samples, eval_key)
     paths = _paths_by_target(samples, evaluation, fields)
     options = dict(eval_key=eval_key, fields=fields, quantiles=quantiles)
-    header = new_header(compute_error_profile, own.target, key, "profile", **options)
+    header = new_header(samples, compute_error_profile, own.target, key, "profile", **options)
     error = Field(f"{header.prefix}_error", f"{MEASURES[evaluation.kind]} in the evaluation {eval_key}")
     schema = {target: [error] for target in paths}
     check_can_save(samples, header, schema)

@@ -22,8 +22,9 @@ from ..store.runs import check_can_save
 from ..store.tables import Table
 from ..store.views import image_slices
 from .declaration import Progress, Prominent, declared, reporting
+from .keys import new_header
 from .options import Key
-from .run import Run, Scoring, new_header, prefixed, reasons_by_id
+from .run import Run, Scoring, prefixed, reasons_by_id
 
 FIELDS = [
     Field("found", "Whether the file's EXIF data names a camera, a time or a place", fo.BooleanField),
@@ -87,7 +88,7 @@ def compute_exif(
     items = list_items(samples)
     _check_target(items, locations)
     options = dict(locations=locations, countries=countries, hemisphere=hemisphere)
-    header = new_header(compute_exif, items.target, key, "exif", **options)
+    header = new_header(samples, compute_exif, items.target, key, "exif", **options)
     schema = {items.target: prefixed(header, _fields(header))}
     check_can_save(samples, header, schema)
     with reporting(progress) as report:

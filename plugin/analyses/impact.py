@@ -6,8 +6,9 @@ import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
 from ..store.items import fields_of_type
-from ..store.removals import KEEP, TAG, untagged
+from ..store.removals import untagged
 from ..store.tables import IDS_AN_UPDATE
+from ..store.tags import KEEP, TAG
 
 CLASSIFYING = (fo.Classification, fo.Classifications, fo.Detection, fo.Detections, fo.Polyline, fo.Polylines)
 DRAINING_SHARE = 0.2

@@ -15,6 +15,7 @@ from ..core.shortcuts import Shortcut, ShortcutCheck
 from ..figures.means import means_figure
 from ..figures.report import mark_blends
 from ..store.groups import Grouping, Groups
+from ..store.ids import spell_ids
 from ..store.items import Items, list_items
 from .run import Run, Scoring, readable
 
@@ -120,6 +121,23 @@ class MeanRun(Run):
         """Give the distances of a group's most and least typical items by id, as of when it was computed."""
         nearest, farthest = self.body.details["ends"][self.grouping.names.index(group)]
         return nearest, farthest
+
+    def member_distances(self, group: str) -> dict[str, float] | None:
+        """Give each member's distance from a group's mean, by id, where the distance field cannot.
+
+        That is where groups overlap, as the field then holds the distance from the smallest group's mean.
+        """
+        arrays, number = self.body.arrays, self.grouping.names.index(group)
+        if "member_ids" not in arrays:
+            return None
+        members = slice(arrays["counts"][:number].sum(), arrays["counts"][: number + 1].sum())
+        return dict(
+            zip(
+                spell_ids(arrays["member_ids"][members]),
+                arrays["member_distances"][members].tolist(),
+                strict=True,
+            )
+        )
 
     def mean_of(self, samples: SampleCollection) -> tuple[np.ndarray, int]:
         """Average any view as this run did its groups. Return the mean, and how many images went into it."""

@@ -11,20 +11,22 @@ from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError
 from ..core.images import ImageReader, Reads, Source, thumbnails_of
-from ..core.means import average, fit_clusters, place, positions_by_label
+from ..core.means import average, distances_from_means, fit_clusters, place, positions_by_label
 from ..core.progress import Report
 from ..core.rows import Rows
 from ..core.shortcuts import ShortcutCheck, check_shortcuts
 from ..figures.means import as_levels
 from ..store.fields import Field
 from ..store.groups import BINS, MOST_GROUPS, Groups, groupable_fields, read_groups
+from ..store.ids import pack_ids
 from ..store.items import Items, fields_of_type, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
 from .declaration import Choices, Progress, Prominent, declared, reads_images, reporting
+from .keys import new_header
 from .mean_run import MeanRun, cluster_names, only_grouped
 from .options import Key, PatchesField, Seed, Size, height_and_width, sides_between
-from .run import new_header, readable
+from .run import readable
 
 SIDES = (96, 64, 48, 32)
 USUAL_PIXELS = 1 << 28  # Of all the thumbnails, which wait in a temporary file.
@@ -70,7 +72,7 @@ def compute_mean_images(
     items = list_items(samples, patches_field)
     paths = _paths(samples, items, group_by)
     options = dict(group_by=paths, size=size, n_clusters=n_clusters, bins=bins, seed=seed)
-    header = new_header(compute_mean_images, items.target, key, "mean", **options)
+    header = new_header(samples, compute_mean_images, items.target, key, "mean", **options)
     fields = [
         Field(
             f"{header.prefix}_distance", "Root-mean-square difference from its group's mean, in levels of 255"
@@ -96,10 +98,14 @@ def compute_mean_images(
         arrays, distances, names = _summarise(pixels, groups, n_clusters, seed, report)
         members = dict(zip(groups.names, groups.members, strict=True))
         check = check_shortcuts(pixels, members, [source.path for source in items.sources], seed, report)
+        by_group = _distances_by_group(pixels, groups, arrays["means"], distances, report)
+        if sum(groups.counts) > len(items):
+            arrays["member_ids"] = pack_ids(items.ids[each] for each in np.concatenate(groups.members))
+            arrays["member_distances"] = np.concatenate(by_group)
         details = {
             "grouping": groups.grouping.to_json(),
             "shortcut_check": check,
-            "ends": [_ends(items, positions, distances) for positions in groups.members],
+            "ends": [_ends(items, *each) for each in zip(groups.members, by_group, strict=True)],
         }
         notes = [*reader.notes, *_shortcut_notes(check)]
         body = Body(details, arrays, skipped | unreadable, notes, scale=reader.scale)
@@ -151,10 +157,20 @@ def _summarise(
     return arrays, placing.distances, cluster_names(groups.names, clusters)[placing.nearest]
 
 
-def _ends(items: Items, positions: np.ndarray, distances: np.ndarray) -> list[dict[str, float]]:
-    order = positions[distances[positions].argsort()]
+def _distances_by_group(
+    pixels: Rows, groups: Groups, means: np.ndarray, own_distances: np.ndarray, report: Report
+) -> list[np.ndarray]:
+    """Give each member's distance from each of its groups' means, and not just from its smallest group's."""
+    if sum(groups.counts) == len(pixels):
+        return [own_distances[members] for members in groups.members]
+    return distances_from_means(pixels, groups.members, means, report)
+
+
+def _ends(items: Items, members: np.ndarray, distances: np.ndarray) -> list[dict[str, float]]:
+    order = distances.argsort()
     return [
-        {str(items.ids[at]): float(distances[at]) for at in end[:END_ITEMS]} for end in (order, order[::-1])
+        {str(items.ids[members[at]]): float(distances[at]) for at in end[:END_ITEMS]}
+        for end in (order, order[::-1])
     ]
 
 

@@ -16,8 +16,9 @@ from ..store.records import Body
 from ..store.runs import check_can_save
 from .components import ComponentRun, component_fields, default_key
 from .declaration import Progress, Prominent, declared, reads_images, reporting
+from .keys import new_header
 from .options import ComponentCount, ComponentMethod, Key, PatchesField, Seed
-from .run import Scoring, new_header, readable, reasons_by_id
+from .run import Scoring, readable, reasons_by_id
 
 SHOWN_SIDE = 48
 
@@ -79,7 +80,9 @@ def compute_patch_components(
     items = list_items(samples, patches_field)
     options = dict(method=method, n_components=n_components, patch_size=patch_size, seed=seed)
     options |= dict(patches_per_image=patches_per_image, fit_images=fit_images)
-    header = new_header(compute_patch_components, items.target, key, default_key("patch", method), **options)
+    header = new_header(
+        samples, compute_patch_components, items.target, key, default_key("patch", method), **options
+    )
     fields = component_fields(header, f"{patch_size}×{patch_size} patches: its mean energy, 1 on average")
     check_can_save(samples, header, {items.target: fields})
 

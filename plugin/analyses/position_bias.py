@@ -28,8 +28,9 @@ from ..store.tables import Table
 from ..store.targets import Target
 from . import models
 from .declaration import Choices, Progress, Prominent, declared, reporting
+from .keys import new_header
 from .options import Key, Seed
-from .run import Run, new_header, reasons_by_id
+from .run import Run, reasons_by_id
 
 DENSITY_STEPS = 6
 """The density map has this many cells along each side of a cell of the grid."""
@@ -131,7 +132,7 @@ def compute_position_bias(
         models.check_detector(model, classes, class_name)
     options = dict(label_field=label_field, class_name=class_name, eval_key=eval_key, grid=grid, seed=seed)
     options |= dict(model=None if model is None else models.model_name(model), n_objects=n_objects, size=size)
-    header = new_header(compute_position_bias, items.target, key or "position", "", **options)
+    header = new_header(samples, compute_position_bias, items.target, key, "position", **options)
     names = [name for name, source in zip(MEANINGS, (model, eval_key), strict=True) if source is not None]
     on_objects = [Field(f"{header.prefix}_{name}", f"{MEANINGS[name]}, at this place") for name in names]
     on_images = [

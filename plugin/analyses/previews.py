@@ -15,15 +15,15 @@ from ..core.images import ImageReader, IntensityScale, Picture, browser_can_show
 from ..core.progress import Report
 from ..store.fields import Field
 from ..store.items import Items, list_items
-from ..store.media import media_folder, show_media_field
-from ..store.origins import dataset_id
+from ..store.media import preview_folder, show_media_field
 from ..store.records import Body
 from ..store.runs import check_can_save
 from ..store.tables import Table
 from ..store.targets import Target
 from ..store.views import image_slices
 from .declaration import Progress, declared, reporting
-from .run import Run, Scoring, new_header, reasons_by_id
+from .keys import new_header
+from .run import Run, Scoring, reasons_by_id
 from .saved import list_runs, load_run
 
 FIELD = Field("eigenlens_preview", "A copy of the image that a browser can show", StringField)
@@ -71,7 +71,7 @@ def make_previews(samples: SampleCollection, *, progress: Progress = None) -> Pr
     items = list_items(samples)
     if items.target != Target():
         raise InputError("Previews are made for whole samples. Pass the dataset, not its patches or frames.")
-    header = new_header(make_previews, items.target, None, KEY)
+    header = new_header(samples, make_previews, items.target, KEY, KEY)
     check_can_save(samples, header, {items.target: [FIELD]})
     with reporting(progress) as report:
         tables, skipped, scale, _ = _write_previews(samples, items, None, report)
@@ -84,7 +84,7 @@ def make_previews(samples: SampleCollection, *, progress: Progress = None) -> Pr
 def _write_previews(
     samples: SampleCollection, items: Items, scale: IntensityScale | None, report: Report
 ) -> Scoring:
-    folder = media_folder("previews", dataset_id(samples))
+    folder = preview_folder(samples)
     paths: list[str | None] = [None] * len(items)  # The App shows the original where there is none.
     report("Checking formats", 0.0)
     hidden = [at for at, source in enumerate(items.sources) if not browser_can_show(source.path)]

@@ -1,6 +1,6 @@
 """What every analysis returns: a saved result that can draw itself and score new samples."""
 
-import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,30 +10,26 @@ from typing import Any, NamedTuple, Self
 
 import fiftyone as fo
 import plotly.graph_objects as go
-from bson import ObjectId, json_util
+from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
 
-from ..core.errors import InputError
+from ..core.errors import InputError, ResultWarning
 from ..core.images import ImageReader, IntensityScale
 from ..core.process import working
 from ..core.progress import Report
-from ..store import fields, records, runs, unscored
+from ..store import fields, records, runs, scopes, snapshots, unscored
 from ..store.fields import Field, Schema
 from ..store.items import Items, list_items
 from ..store.locking import fresh_copy
 from ..store.records import Body, Header
+from ..store.snapshots import Changes
 from ..store.tables import Column, Table
 from ..store.targets import Target
 from ..store.views import image_slices
+from . import provenance
+from .catalog import ANALYSES
 from .declaration import Progress, reporting
-
-
-def new_header(
-    analysis: Callable[..., Any], target: Target, key: str | None, default_key: str, **options: Any
-) -> Header:
-    """Start a run. By default, a run on object crops gets a key of its own, so that it replaces no other."""
-    crops = re.sub(r"\W", "_", f"{target.label_field}_") if target.labels else ""
-    return Header(key or crops + default_key, analysis.__name__, options, target, prefix=key or default_key)
+from .keys import replacing
 
 
 def reasons_by_id(items: Items, skipped: Mapping[int, str]) -> dict[str, str]:
@@ -80,6 +76,7 @@ class Run:
         self.dataset = dataset
         self.header = header
         self.body = body
+        self._changes: Changes | None = None
 
     @classmethod
     def save(
@@ -93,8 +90,9 @@ class Run:
     ) -> Self:
         """Store a new run with its scores."""
         report("Saving", 0.0)
-        body = replace(body, view=json_util.dumps(samples.view()._serialize(include_uuids=False)))
-        runs.save(samples, header, body, schema, tables)
+        body = replace(body, view=scopes.scope_of(samples))
+        readings = snapshots.readings_of(samples, header.target, *provenance.inputs_of(header))
+        body = runs.save(samples, header, body, schema, tables, readings)
         return cls(samples._root_dataset, records.read_header(samples._root_dataset, header.key), body)
 
     @classmethod
@@ -206,6 +204,33 @@ class Run:
         present = self.present_paths
         return next((name for name in self.field_names if self.header.target.path(name) in present), None)
 
+    @property
+    def samples(self) -> SampleCollection:
+        """The view that it was computed on, as that is now."""
+        return scopes.view_of(self.dataset, self.body.view)
+
+    def changes(self) -> Changes:
+        """Find the samples whose labels or scores have changed since, and count those that were deleted."""
+        snapshot = self.body.snapshot
+        if snapshot is None or self.present_paths != self.header.paths:
+            return Changes()
+        self._changes = snapshot.compare(self.dataset, self._changes)
+        return self._changes
+
+    def refresh(self, progress: Progress = None) -> "Run":
+        """Compute it again in its place, with the same options, on its view as that is now."""
+        analysis = ANALYSES[self.header.analysis].load()
+        if missing := provenance.missing_arguments(self.header):
+            raise InputError(
+                f"The run '{self.key}' did not store its {missing[0]}. Call {analysis.__name__} again."
+            )
+        with replacing(self.header):
+            return analysis(self.samples, **provenance.arguments_of(self.header), progress=progress)
+
+    def add_note(self, note: str) -> None:
+        """Store one more thing to know before trusting it."""
+        self._amend(self.dataset, lambda body: replace(body, notes=[*body.notes, note]))
+
     def figure(self) -> go.Figure:
         """Draw the result."""
         raise InputError(f"A run of {self.header.analysis} has no figure.")
@@ -224,6 +249,12 @@ class Run:
         Returns:
             The run in the dataset of `samples`.
         """
+        run = self._apply(samples, progress)
+        for note in run.notes:
+            warnings.warn(note, ResultWarning, stacklevel=2)
+        return run
+
+    def _apply(self, samples: SampleCollection, progress: Progress) -> Self:
         dataset = samples._root_dataset
         items = list_items(samples, self.header.target.label_field)
         header = replace(self.header, target=items.target)
@@ -270,6 +301,7 @@ class Run:
         self, samples: SampleCollection, change: Callable[[Body], Body], tables: Sequence[Table] = ()
     ) -> None:
         self.header, self.body = runs.amend(samples, self.header, change, tables)
+        self._changes = None
 
     def __str__(self) -> str:
         paths = self.header.paths

@@ -30,8 +30,9 @@ from ..store.shapes import SHAPED, ShapeReader
 from ..store.tables import Table
 from . import models
 from .declaration import Choices, Progress, Prominent, declared, reporting
+from .keys import new_header
 from .options import Key, PatchesField
-from .run import Run, new_header, reasons_by_id
+from .run import Run, reasons_by_id
 
 SIDE = 32
 """Of a heatmap, which then takes under a kilobyte. The App stretches it over its image."""
@@ -123,7 +124,7 @@ def compute_saliency(
     answers = models.Answers.read(samples, items, label_field, known) if known and label_field else None
     options = dict(annotations=annotations, label_field=label_field, method=method, size=size)
     header = new_header(
-        compute_saliency, items.target, key, "saliency", model=models.model_name(model), **options
+        samples, compute_saliency, items.target, key, "saliency", model=models.model_name(model), **options
     )
     heatmap = Field(f"{header.prefix}_map", "Where the model looks", fo.EmbeddedDocumentField, fo.Heatmap)
     scores = [Field(f"{header.prefix}_{name}", meaning) for name, meaning in SCORES.items() if shapes]

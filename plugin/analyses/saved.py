@@ -6,6 +6,7 @@ from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError
 from ..store import records, runs
+from ..store.media import delete_previews
 from .catalog import ANALYSES
 from .declaration import Choices, Progress, Prominent, declared
 from .run import Run
@@ -14,6 +15,7 @@ from .run import Run
 @declared
 def list_runs(dataset: SampleCollection) -> list[str]:
     """List the keys of the dataset's runs. A run whose saving was interrupted is not among them."""
+    runs.recover(dataset)
     return records.list_keys(dataset._root_dataset)
 
 
@@ -28,7 +30,7 @@ def load_run(dataset: SampleCollection, key: RunKey) -> Run:
         dataset: The dataset, or a view of it.
         key: The run's key.
     """
-    root = dataset._root_dataset
+    runs.recover(root := dataset._root_dataset)
     header = records.read_header(root, key)
     if header.analysis not in ANALYSES:
         raise InputError(
@@ -50,15 +52,20 @@ def apply_run(
         progress: Whether to show a progress bar, or a function to report to.
     """
     run = load_run(samples, key)
-    return run.apply(run.unscored() if only_unscored else samples, progress)
+    return run._apply(run.unscored() if only_unscored else samples, progress)
 
 
 @declared
 def delete_run(dataset: SampleCollection, key: RunKey) -> None:
-    """Delete a run with its fields, their indexes, its sidebar group and its 2-D map. Samples and tags stay.
+    """Delete a run with its fields, their indexes, its sidebar group, and its 2-D map or previews.
+
+    Samples and tags stay.
 
     Args:
         dataset: The dataset, or a view of it.
         key: The run to delete.
     """
+    header = records.find_header(dataset._root_dataset, key)
     runs.delete(dataset, key)
+    if header and header.analysis == "make_previews":
+        delete_previews(dataset)

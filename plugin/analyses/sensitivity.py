@@ -27,8 +27,9 @@ from ..store.records import Body
 from ..store.runs import check_can_save
 from . import models
 from .declaration import Choices, Progress, Prominent, declared, reporting
+from .keys import new_header
 from .options import Key, PatchesField
-from .run import Run, new_header, reasons_by_id
+from .run import Run, reasons_by_id
 
 LABELLED = (fo.Classification, *CROPPABLE)
 IMAGES_A_BATCH = 4
@@ -150,7 +151,7 @@ def compute_sensitivity(
     _check_label_count(len(answers.labels), label_field)
     tree = None if hierarchy is None else given_tree(_read_hierarchy(hierarchy), answers.labels)
     options = dict(model=models.model_name(model), label_field=label_field, size=size)
-    header = new_header(compute_sensitivity, items.target, key, "sensitivity", **options)
+    header = new_header(samples, compute_sensitivity, items.target, key, "sensitivity", **options)
     fields = _fields(header.prefix)
     check_can_save(samples, header, {items.target: fields})
 

@@ -15,8 +15,9 @@ from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
 from .declaration import Progress, declared, reads_images, reporting
+from .keys import new_header
 from .options import Key, PatchesField
-from .run import Run, Scoring, new_header, prefixed, readable
+from .run import Run, Scoring, prefixed, readable
 
 FILE_FACTS = [
     Field("resolution", "The height times the width, in megapixels"),
@@ -68,7 +69,7 @@ def compute_signals(
         The saved run, with a field for each measurement.
     """
     items = list_items(samples, patches_field)
-    header = new_header(compute_signals, items.target, key, "signal")
+    header = new_header(samples, compute_signals, items.target, key, "signal")
     fields = prefixed(header, FIELDS)
     check_can_save(samples, header, {items.target: fields})
     with reporting(progress) as report:

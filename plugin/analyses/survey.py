@@ -1,21 +1,26 @@
 """Everything that suits a dataset, with the defaults: what `eigenlens open` and the demo compute."""
 
 import inspect
+import logging
 import re
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
 from fiftyone.core.collections import SampleCollection
+from pymongo.errors import ConnectionFailure
 
 from ..core.errors import DownloadError, InputError
 from ..core.images import Reads, read_together
 from ..core.progress import Report
 from ..core.splits import is_split
 from ..core.words import counted
+from ..store import indexes
 from ..store.items import check_images, fields_of_type, listed_once
 from ..store.shapes import SHAPED
 from ..store.views import image_slices
+from . import provenance
 from .autoencoder import compute_autoencoder_components
 from .components import affordable_components
 from .declaration import Progress, declared, reporting
@@ -29,6 +34,10 @@ from .previews import make_previews, needs_previews, restore_previews
 from .run import Run
 from .saved import list_runs, load_run
 from .signals import compute_signals
+
+logger = logging.getLogger(__name__)
+
+SECOND = timedelta(seconds=1)
 
 Step = Callable[[SampleCollection, Report], Reads[Run]]
 
@@ -51,21 +60,59 @@ def survey(dataset: SampleCollection, *, progress: Progress = None) -> Survey:
         progress: Whether to show a progress bar, or a function to report to.
 
     Returns:
-        What was done. An analysis that refuses says why there, and stops no other.
+        What was done. An analysis that refuses or fails says why there, and stops no other.
     """
     images = image_slices(dataset._root_dataset).view()
     check_images(images)
     with reporting(progress) as report:
         report("Listing samples", 0.0)
         restore_previews(images, report)
-        steps, stored = dict(_steps(images)), list_runs(images)
-        messages = [_catch_up(images, key, report) for key in steps if key in stored]
-        messages += [message for key in stored if (message := _score_replaced(images, key, report))]
-        if works := {key: step(images, report) for key, step in steps.items() if key not in stored}:
-            with listed_once(images):
-                for key, run in read_together(works, report):
-                    messages += [str(run), *run.notes] if isinstance(run, Run) else [f"No run '{key}': {run}"]
+        steps, stored, messages = dict(_steps(images)), list_runs(images), list[str]()
+        for key in stored:
+            if message := _isolated(partial(_catch_up, images, key, key in steps), key, report):
+                messages.append(message)
+        messages += _compute(images, {key: steps[key] for key in steps if key not in stored}, report)
     return Survey(list(dict.fromkeys(messages)))
+
+
+def _compute(images: SampleCollection, steps: dict[str, Step], report: Report) -> list[str]:
+    """Compute runs from one decoding. After a failure the rest go one by one, as any may be the cause."""
+    done: dict[str, str] = {}
+
+    def together(keys: list[str], watched: Report) -> str:
+        for key, run in read_together({key: steps[key](images, watched) for key in keys}, watched):
+            done[key] = (
+                "\n".join([str(run), *run.notes]) if isinstance(run, Run) else f"No run '{key}': {run}"
+            )
+        return ""
+
+    if steps:
+        with listed_once(images):
+            _isolated(partial(together, list(steps)), "", report)
+            for key in [key for key in steps if key not in done]:
+                done.setdefault(key, _isolated(partial(together, [key]), key, report))
+    return [line for text in done.values() for line in text.split("\n")]
+
+
+def _isolated(work: Callable[[Report], str], key: str, report: Report) -> str:
+    """Give a work's message, or one on why it failed. A cancel or a lost database still ends the survey."""
+    cancels = []
+
+    def watched(stage: str, done: float) -> None:
+        try:
+            report(stage, done)
+        except Exception as cancel:
+            cancels.append(cancel)
+            raise
+
+    try:
+        return work(watched)
+    except Exception as error:
+        if cancels or isinstance(error, ConnectionFailure):
+            raise
+        logger.debug("The run '%s' failed", key, exc_info=True)
+        cause = error if isinstance(error, InputError) else f"It failed with {type(error).__name__}: {error}"
+        return f"No run '{key}': {cause}"
 
 
 def _steps(images: SampleCollection) -> Iterator[tuple[str, Step]]:
@@ -99,34 +146,40 @@ def _find_edge_cases_even_offline(images: SampleCollection, report: Report) -> R
         return (yield from _start(find_edge_cases, images, report))
     except DownloadError:
         run = yield from _start(find_edge_cases, images, report, features="autoencoder")
-        run.body.notes.append(
-            "The pretrained network could not be downloaded, so an autoencoder stood in for it."
-        )
+        run.add_note("The pretrained network could not be downloaded, so an autoencoder stood in for it.")
         return run
 
 
-def _catch_up(images: SampleCollection, key: str, report: Report) -> str:
-    reused = f"Reused the run '{key}'"
-    try:
-        run = load_run(images, key)
-        # A run on a subset was the user's choice, so only samples added since then count as new.
-        added = images.match({"created_at": {"$gt": run.created_at}})
-        if added and not run.can_apply:
-            return f"{reused}. It lacks the newer samples; compute it again to add them."
-        if added and (count := len(new := run.unscored(added))):
-            run.apply(new, report)
-            return f"{reused}, and scored {count:,} new samples with it."
-    except InputError as refusal:
-        return f"No run '{key}': {refusal}"
-    return f"{reused}."
-
-
-def _score_replaced(images: SampleCollection, key: str, report: Report) -> str | None:
-    try:
-        run = load_run(images, key)
-        if run.outdated and (count := len(replaced := run.unscored(images.select(run.outdated)))):
-            run.apply(replaced, report)
-            return f"Scored {counted(count, 'replaced image')} again with the run '{key}'."
-    except InputError as refusal:
-        return f"No run '{key}': {refusal}"
-    return None
+def _catch_up(images: SampleCollection, key: str, is_usual: bool, report: Report) -> str:
+    """Bring a stored run up to date. One of the user's own only scores the images that were replaced."""
+    run, done = load_run(images, key), []
+    is_stale = bool(run.changes().edited) if run.can_apply else bool(provenance.staleness(run))
+    if is_usual and is_stale and any(provenance.inputs_of(run.header)):
+        run.refresh(report)
+        return f"Computed the run '{key}' again, as its labels or samples have changed."
+    # A run on a subset was the user's choice, so only samples added since then count as new.
+    added = images.match({"created_at": {"$gt": run.created_at}})
+    to_score = {"replaced": run.unscored(images.select(run.outdated))} if run.outdated else {}
+    if is_usual and run.can_apply:
+        to_score["new"] = run.unscored(added)
+        if edited := run.changes().edited:
+            to_score["changed"] = images.select(list(edited))
+    for kind, samples in to_score.items():
+        if count := len(samples):
+            run._apply(samples, report)
+            done.append(counted(count, f"{kind} sample"))
+    if done:
+        return f"Reused the run '{key}', and scored {' and '.join(done)} with it."
+    if not is_usual:
+        return ""
+    if run.header.analysis in indexes.FIRST_IN_LINE:
+        indexes.add(run.dataset, run.present_paths, takes_precedence=True)
+    # The time of a run is in whole seconds.
+    is_lacking = (
+        not run.can_apply
+        and not run.body.snapshot
+        and added.match({"created_at": {"$gt": run.created_at + SECOND}})
+    )
+    return f"Reused the run '{key}'." + (
+        " It lacks the newer samples; compute it again." if is_lacking else ""
+    )

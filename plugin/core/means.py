@@ -131,6 +131,23 @@ def fit_clusters(
     return Clusters(np.concatenate(centres), np.repeat(np.arange(len(members)), list(map(len, centres))))
 
 
+def distances_from_means(
+    pixels: Rows, members: Sequence[np.ndarray], means: np.ndarray, report: Report = silent
+) -> list[np.ndarray]:
+    """Give the root-mean-square difference of each group's members, in rising order, from its mean."""
+
+    def compare(batch: slice, images: np.ndarray) -> list[np.ndarray]:
+        distances = []
+        for positions, mean in zip(members, means, strict=True):
+            first, last = np.searchsorted(positions, [batch.start, batch.stop])
+            gaps = (images[positions[first:last] - batch.start] - mean).reshape(last - first, mean.size)
+            distances.append(np.sqrt(np.vecdot(gaps, gaps) / mean.size))
+        return distances
+
+    by_batch = _map_batches(compare, pixels, "Measuring distances", report)
+    return [np.concatenate(parts) for parts in zip(*by_batch, strict=True)]
+
+
 def place(
     pixels: Rows, groups: np.ndarray, means: np.ndarray, clusters: Clusters, report: Report = silent
 ) -> Placing:

@@ -6,7 +6,6 @@ from operator import attrgetter
 from typing import Any
 
 import fiftyone as fo
-from fiftyone.core.runs import RunConfig
 
 from ..core.errors import InputError
 from ..store import custom_runs
@@ -88,7 +87,4 @@ def save_manifest(dataset: fo.Dataset, manifest: Manifest) -> None:
     stored = vars(manifest) | {"format": FORMAT, "entries": entries, "account": vars(manifest.account)}
     # As text within the JSON, users' strings are safe from FiftyOne's rules for keys.
     content = json.dumps({"cls": custom_runs.RESULTS_CLASS, "manifest": json.dumps(stored)})
-    config = RunConfig(method="eigenlens-manifest")
-    if not has_manifest(dataset):
-        dataset.register_run(RUN_NAME, config)
-    custom_runs.replace(dataset, RUN_NAME, config.serialize(), content.encode())
+    custom_runs.write(dataset, RUN_NAME, "eigenlens-manifest", content.encode())

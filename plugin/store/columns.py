@@ -25,6 +25,12 @@ KINDS: dict[type, Kind] = {
 }
 
 
+def revision_of(collection: Collection) -> str:
+    """Give text that changes whenever a sample or frame is added, changed or deleted."""
+    newest = collection.find_one({}, {"last_modified_at": 1}, sort=[("last_modified_at", -1)])
+    return str(json_util.dumps([newest, collection.estimated_document_count()]))
+
+
 @dataclass(frozen=True)
 class Rows:
     """A view's samples, frames or patches. Two are equal until the data changes, so one can key a cache.
@@ -39,8 +45,7 @@ class Rows:
     @classmethod
     def of(cls, samples: SampleCollection) -> "Rows":
         collection, stages = samples._dataset._sample_collection, samples._pipeline()
-        newest = collection.find_one({}, {"last_modified_at": 1}, sort=[("last_modified_at", -1)])
-        state = [stages, newest, collection.estimated_document_count(), samples._dataset.last_modified_at]
+        state = [stages, revision_of(collection), samples._dataset.last_modified_at]
         return cls(collection, stages, json_util.dumps(state))
 
     def aggregate(self, *stages: Stage) -> list[dict[str, Any]]:

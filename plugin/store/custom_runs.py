@@ -4,7 +4,10 @@ from typing import Any
 
 import fiftyone as fo
 from fiftyone.core.odm import get_db_conn
+from fiftyone.core.runs import RunConfig
 from gridfs import GridFS
+
+from .locking import check_lease
 
 RESULTS_CLASS = "fiftyone.core.runs.RunResults"
 """What the JSON of a run must give as its "cls", so that FiftyOne's own cloning and exporting can load it."""
@@ -18,10 +21,19 @@ def read(dataset: fo.Dataset, name: str) -> bytes | None:
     return file.read() if file else None
 
 
+def write(dataset: fo.Dataset, name: str, method: str, content: bytes) -> None:
+    """Store content that needs no config, in place of any earlier."""
+    config = RunConfig(method=method)
+    if not dataset.has_run(name):
+        dataset.register_run(name, config)
+    replace(dataset, name, config.serialize(), content)
+
+
 def replace(dataset: fo.Dataset, name: str, config: dict[str, Any], content: bytes | None) -> None:
     """Replace the config and the content of a registered run, in one atomic step."""
     files = GridFS(get_db_conn())
     file_id = files.put(content, content_type="application/json") if content else None
+    check_lease(dataset)
     before = get_db_conn().runs.find_one_and_update(
         {"_id": dataset._doc.runs[name].id}, {"$set": {"config": config, "results": file_id}}
     )

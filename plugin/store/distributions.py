@@ -1,7 +1,7 @@
 """Counting a view's rows by the values of their fields, inside the database."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -32,6 +32,14 @@ class Distribution(NamedTuple):
     missing: int
     unlisted: int = 0
     ticks: Sequence[str] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"split": asdict(self.split), "counts": self.counts.tolist()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Distribution":
+        split, counts = Split.from_json(stored["split"]), np.array(stored["counts"])
+        return cls(split, counts, stored["missing"], stored["unlisted"], stored["ticks"])
 
     def query(self, levels: Sequence[int]) -> Query:
         """Match the rows at some levels, in plain JSON."""

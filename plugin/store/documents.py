@@ -12,6 +12,7 @@ from fiftyone.core.utils import iter_batches
 from pymongo import UpdateOne
 
 from ..core.threads import on_threads
+from .locking import check_lease
 from .tables import IDS_AN_UPDATE, modified_now
 
 Document = dict[str, Any]
@@ -29,8 +30,13 @@ def insert_images(dataset: fo.Dataset, documents: Iterable[Document]) -> None:
         "last_modified_at": now,
     }
     whole = ({**common, "_rand": random.uniform(0.999, 1), **document} for document in documents)
+
+    def insert(batch: Sequence[Document]) -> None:
+        check_lease(dataset)
+        dataset._sample_collection.insert_many(batch)
+
     # The database stores one batch while the next is built.
-    with on_threads(dataset._sample_collection.insert_many, threads=1) as pipeline:
+    with on_threads(insert, threads=1) as pipeline:
         for _ in pipeline.map(iter_batches(whole, BATCH_SIZE)):
             pass
 
@@ -53,6 +59,7 @@ def update_documents(dataset: fo.Dataset, changes: Iterable[tuple[ObjectId, Mapp
         UpdateOne({"_id": id_}, {"$set": {**values, **modified_now()}}) for id_, values in changes if values
     )
     for batch in iter_batches(updates, BATCH_SIZE):
+        check_lease(dataset)
         dataset._sample_collection.bulk_write(list(batch), ordered=False)
 
 

@@ -12,6 +12,7 @@ import fiftyone as fo
 from fiftyone.core.odm import create_field
 
 from ..core.errors import InputError
+from .locking import check_lease
 from .targets import FRAMES, Target, locate
 
 
@@ -93,6 +94,7 @@ def declare(dataset: fo.Dataset, owner: str, schema: Schema) -> None:
             for name, description, field_type, document_type in fields
         }
         documents = dataset._frame_doc_cls if target.frames else dataset._sample_doc_cls
+        check_lease(dataset)
         documents.merge_field_schema(created, overwrite=True)
         dataset._reload(hard=True)
 
@@ -113,6 +115,7 @@ def schema_of(dataset: fo.Dataset, paths: Iterable[str]) -> Schema:
 
 def delete(dataset: fo.Dataset, paths: Sequence[str]) -> None:
     """Delete fields with their values. Drop their indexes first, or this takes several times as long."""
+    check_lease(dataset)
     on_frames = [path for path in paths if locate(dataset, path)[0].frames]
     if on_samples := [path for path in paths if path not in on_frames]:
         dataset.delete_sample_fields(on_samples)

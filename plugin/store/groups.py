@@ -44,6 +44,10 @@ class Split:
     levels: list[Any]
     names: list[str]
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Split":
+        return cls(Attribute(**stored["attribute"]), stored["kind"], stored["levels"], stored["names"])
+
     def levels_of(self, values: Iterable[list[Any]]) -> list[set[int]]:
         """Give the positions of the levels that each item has, from its values."""
         if self.kind in ("numbers", "dates"):
@@ -107,9 +111,7 @@ class Grouping:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Grouping":
-        splits = [
-            Split(**split | {"attribute": Attribute(**split["attribute"])}) for split in stored["splits"]
-        ]
+        splits = list(map(Split.from_json, stored["splits"]))
         return cls(splits, [tuple(cell) for cell in stored["cells"]], stored["names"])
 
 

@@ -1,12 +1,15 @@
 """The image files that Eigenlens makes for samples, and which of a sample's files the App shows."""
 
+import shutil
 from pathlib import Path
 
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
+from ..core.cache import cache_root
 from ..core.errors import InputError
 from .locking import editing
+from .origins import dataset_id
 
 
 def media_folder(*parts: str) -> Path:
@@ -21,6 +24,17 @@ def media_folder(*parts: str) -> Path:
             "Free some space there, or set FIFTYONE_DEFAULT_DATASET_DIR to another folder."
         ) from error
     return root.joinpath(*parts)
+
+
+def preview_folder(samples: SampleCollection) -> Path:
+    """Give the folder of a dataset's previews."""
+    return media_folder("previews", dataset_id(samples))
+
+
+def delete_previews(samples: SampleCollection) -> None:
+    """Delete a dataset's previews, also from the cache, where version 0.1.0 kept them."""
+    for folder in (preview_folder(samples), cache_root() / "previews" / dataset_id(samples)):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def show_media_field(samples: SampleCollection, path: str) -> None:

@@ -10,12 +10,14 @@ from zipfile import BadZipFile
 import fiftyone as fo
 import numpy as np
 from bson import ObjectId
-from fiftyone.core.odm import RunDocument
+from fiftyone.core.odm import RunDocument, get_db_conn
 from fiftyone.core.runs import RunConfig
 
 from ..core.errors import InputError
 from ..core.images import IntensityScale
 from . import custom_runs
+from .locking import check_lease
+from .snapshots import Snapshot
 from .targets import Target
 
 FORMAT = 1
@@ -62,6 +64,7 @@ class Body:
         edits: What the user has added since, such as the names of components.
         view: The serialised stages of the view that was analysed.
         scale: The intensity scale that deep images were read on.
+        snapshot: What it saw of the dataset. Runs of version 0.1.0 have none.
     """
 
     details: dict[str, Any] = field(default_factory=dict)
@@ -71,6 +74,7 @@ class Body:
     edits: dict[str, Any] = field(default_factory=dict)
     view: str = "[]"
     scale: IntensityScale | None = None
+    snapshot: Snapshot | None = None
 
 
 def _documents(dataset: fo.Dataset) -> dict[str, RunDocument]:
@@ -88,6 +92,12 @@ def list_keys(dataset: fo.Dataset, complete: bool = True) -> list[str]:
         for key, document in _documents(dataset).items()
         if (document.config["format"] > FORMAT or document.config["header"]["complete"]) == complete
     )
+
+
+def list_headers(dataset: fo.Dataset) -> list[Header]:
+    """Read the headers of the whole runs that this version can read, oldest first."""
+    readable = (key for key in list_keys(dataset) if _documents(dataset)[key].config["format"] <= FORMAT)
+    return sorted((read_header(dataset, key) for key in readable), key=lambda header: header.model_id)
 
 
 def find_header(dataset: fo.Dataset, key: str) -> Header | None:
@@ -126,13 +136,39 @@ def read_body(dataset: fo.Dataset, key: str) -> Body:
     try:
         stored = json.loads(custom_runs.read(dataset, PREFIX + key) or "")
         rest = json.loads(stored["body"])
-        scale = rest["details"].pop("scale", None)
-        with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as arrays:
-            return Body(arrays=dict(arrays), scale=scale and IntensityScale.from_json(scale), **rest)
+        scale, seen = (rest["details"].pop(name, None) for name in ("scale", "snapshot"))
+        with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as archive:
+            arrays = dict(archive)
+        snapshot = seen and Snapshot.from_stored(seen, arrays)
+        return Body(arrays=arrays, scale=scale and IntensityScale.from_json(scale), snapshot=snapshot, **rest)
     except (BadZipFile, KeyError, ValueError) as error:
         raise InputError(
             f"The results of the run '{key}' are missing or damaged. Compute it again."
         ) from error
+
+
+def read_view(dataset: fo.Dataset, key: str) -> str | None:
+    """Read only the view of a run, or None if its body is damaged."""
+    try:
+        return str(json.loads(json.loads(custom_runs.read(dataset, PREFIX + key) or "")["body"])["view"])
+    except (KeyError, ValueError):
+        return None
+
+
+def read_backup(dataset: fo.Dataset, key: str) -> list[dict[str, Any]] | None:
+    """Say where the scores of a run are kept, if it is being replaced."""
+    document = _documents(dataset).get(key)
+    stored = document and document.config.get("backup")
+    return json.loads(stored) if stored else None
+
+
+def set_backup(dataset: fo.Dataset, key: str, backup: list[dict[str, Any]] | None) -> None:
+    """Mark a whole run as being replaced, or as whole again. Its header and body stay."""
+    stored = None if backup is None else json.dumps(backup)
+    changes = {"config.backup": stored, "config.header.complete": backup is None}
+    check_lease(dataset)
+    get_db_conn().runs.update_one({"_id": _documents(dataset)[key].id}, {"$set": changes})
+    dataset._reload(hard=True)
 
 
 def read_edits(dataset: fo.Dataset, key: str) -> dict[str, Any]:
@@ -149,6 +185,7 @@ def write(dataset: fo.Dataset, header: Header, body: Body | None = None) -> None
     stored = {**asdict(header), "options": json.dumps(header.options), "revision": str(ObjectId())}
     config = RunConfig(method=METHOD, format=FORMAT, header={**stored, "complete": False})
     if header.key not in _documents(dataset):
+        check_lease(dataset)
         dataset.register_run(PREFIX + header.key, config)
     content = _encode(body) if body else None
     custom_runs.replace(dataset, PREFIX + header.key, {**config.serialize(), "header": stored}, content)
@@ -156,14 +193,16 @@ def write(dataset: fo.Dataset, header: Header, body: Body | None = None) -> None
 
 def delete(dataset: fo.Dataset, key: str) -> None:
     """Delete the record of a run."""
+    check_lease(dataset)
     dataset.delete_run(PREFIX + key)
 
 
 def _encode(body: Body) -> bytes:
     archive = io.BytesIO()
-    np.savez(archive, allow_pickle=False, **body.arrays)
-    rest = {name: value for name, value in vars(body).items() if name not in ("arrays", "scale")}
-    rest["details"] = body.details | {"scale": body.scale and body.scale.to_json()}
+    seen, seen_arrays = body.snapshot.to_stored() if body.snapshot else (None, {})
+    np.savez(archive, allow_pickle=False, **body.arrays, **seen_arrays)
+    rest = {name: value for name, value in vars(body).items() if name not in ("arrays", "scale", "snapshot")}
+    rest["details"] = body.details | {"scale": body.scale and body.scale.to_json(), "snapshot": seen}
     stored = json.dumps({"cls": custom_runs.RESULTS_CLASS, "body": json.dumps(rest)}).encode()
     # Base64 needs no escaping, and going through `json` would hold three more copies of the arrays.
     return b"".join([b'{"arrays": "', base64.b64encode(archive.getbuffer()), b'", ', stored[1:]])

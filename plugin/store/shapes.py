@@ -18,6 +18,7 @@ from ..core.images.files import UnreadableImage
 from ..core.progress import Report, silent
 from ..core.threads import map_in_threads
 from .items import check_images, check_label_field, owner_id_field
+from .locking import editing
 from .targets import Target
 
 SHAPED = (fo.Detections, fo.Detection, fo.Polylines, fo.Polyline, fo.Keypoints, fo.Keypoint, fo.Segmentation)
@@ -125,6 +126,24 @@ class ShapeReader:
         else:
             outline = partial(_keypoint, size=self.size)
         return lambda label: {label.get("label") or NO_LABEL: outline(label)}, ROWS_A_BATCH
+
+
+def name_mask_class(samples: SampleCollection, path: str, shown: list[str], name: str, new_name: str) -> None:
+    """Rename one of the classes that are `shown` of a field of masks, in the dataset's `mask_targets`."""
+    with editing(samples) as dataset:
+        targets = dict(dataset.mask_targets.get(path) or dataset.default_mask_targets or {})
+        # The App hides the values that have no name, so each gets at least its own number.
+        for each in shown:
+            if each not in targets.values() and (each.isdecimal() or each.startswith("#")):
+                targets.setdefault(int(each) if each.isdecimal() else each, each)
+        if not new_name or name not in targets.values():
+            raise InputError(
+                f"The masks have no class '{name}' any more, or the name is empty. Refresh the run."
+            )
+        dataset.mask_targets[path] = {
+            value: new_name if old == name else old for value, old in targets.items()
+        }
+        dataset.save()
 
 
 def _trace_rows(

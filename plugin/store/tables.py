@@ -17,6 +17,7 @@ from pymongo.collection import Collection
 
 from ..core.threads import map_in_threads
 from .items import Items
+from .locking import check_lease
 from .targets import Target
 
 Row = dict[str, Any]
@@ -64,6 +65,7 @@ def write(dataset: fo.Dataset, table: Table) -> None:
         batch = slice(start, start + step)
         columns = [_storable(values[batch]) for values in table.columns.values()]
         rows = [dict(zip(table.columns, values, strict=True)) for values in zip(*columns, strict=True)]
+        check_lease(dataset)
         if table.target.labels:
             updates = _label_updates(table.target, table.ids[batch], table.owner_ids[batch], rows)
             collection.bulk_write(list(updates), ordered=False)
@@ -81,6 +83,7 @@ def clear(dataset: fo.Dataset, target: Target, names: Sequence[str], spare: Sequ
     holders = collection.find({"$or": [{path: {"$exists": True}} for path in paths]}, {"_id": 1})
     stale = {holder["_id"] for holder in holders}.difference(spare)
     for ids in iter_batches(stale, IDS_AN_UPDATE):
+        check_lease(dataset)
         collection.update_many({"_id": {"$in": ids}}, [{"$unset": paths}, {"$set": modified_now()}])
 
 

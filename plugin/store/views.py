@@ -7,6 +7,9 @@ import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 from fiftyone.server.view import get_view
 
+FOCUS_SIGNATURE = "eigenlens "
+"""Starts the comment of the query with which the panel points the grid at some samples."""
+
 
 def every_slice(samples: SampleCollection) -> SampleCollection:
     """Flatten a grouped collection, which otherwise shows its active slice only."""
@@ -30,6 +33,13 @@ def grid_view(dataset: SampleCollection, request: dict[str, Any]) -> SampleColle
     if not stages and request.get("view_name"):
         dataset = dataset.load_saved_view(request["view_name"])
     return get_view(dataset, stages=stages, filters=filters, extended_stages=extended)
+
+
+def without_focus(request: dict[str, Any]) -> dict[str, Any]:
+    """Leave the panel's passing focus out of an App request. A selection in another panel stays."""
+    query = (request.get("extended") or {}).get("fiftyone.core.stages.Match", {}).get("filter", {})
+    is_ours = isinstance(query, dict) and str(query.get("$comment")).startswith(FOCUS_SIGNATURE)
+    return request | {"extended": None} if is_ours else request
 
 
 def beside_grid(panel: str) -> fo.Space:

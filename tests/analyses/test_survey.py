@@ -39,6 +39,13 @@ def test_without_a_network_edge_cases_come_from_an_autoencoder(dataset, monkeypa
     assert el.list_runs(dataset) == ["ae_pc", "density", "edge", "mean", "patch_pc", "pixel_pc", "signal"]
     assert el.load_run(dataset, "edge").options["features"] == "autoencoder"
     assert any("could not be downloaded" in message for message in messages)
+    assert any("could not be downloaded" in note for note in el.load_run(dataset, "edge").notes)
+    sorted_by = {
+        *el.load_run(dataset, "pixel_pc").fields,
+        *el.load_run(dataset, "ae_pc").fields,
+        "edge_score",
+    }
+    assert sorted_by <= set(dataset.list_indexes())
 
 
 @pytest.fixture
@@ -82,3 +89,18 @@ def test_an_analysis_that_refuses_stops_no_other(blob_paths):
     dataset = dataset_of(blob_paths[:8])
     assert "No run 'edge': 8 images are too few" in str(el.survey(dataset))
     assert el.list_runs(dataset) == ["ae_pc", "mean", "patch_pc", "pixel_pc", "signal"]
+
+
+@pytest.mark.usefixtures("without_training")
+def test_an_analysis_that_crashes_while_all_read_stops_no_other_but_a_cancel_does(blob_paths, monkeypatch):
+    def cancel(stage, done):
+        if stage == "Reading images":
+            raise TimeoutError
+
+    dataset = dataset_of(blob_paths[:8])
+    with pytest.raises(TimeoutError):
+        el.survey(dataset, progress=cancel)
+
+    monkeypatch.setattr("eigenlens.plugin.analyses.signals.measure_signals", lambda *_, **__: 1 / 0)
+    assert "No run 'signal': It failed with ZeroDivisionError" in str(el.survey(dataset))
+    assert el.list_runs(dataset) == ["mean", "patch_pc", "pixel_pc"]

@@ -10,11 +10,21 @@ def served():
 
 
 @pytest.fixture
-def app(served, request, tmp_path):
+def app(served, tmp_path):
     from support.browser import App
 
-    app = App(*served)
-    yield app
-    app.page.screenshot(path=tmp_path / "last.png")
-    app.context.close()
-    assert app.errors == []
+    return App(*served)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Close the tab before fixtures delete its dataset, which the App would complain of."""
+    app = item.funcargs.get("app")
+    try:
+        result = yield
+    finally:
+        if app:
+            app.page.screenshot(path=item.funcargs["tmp_path"] / "last.png")
+            app.context.close()
+    assert not app or app.errors + app.console_errors == []
+    return result

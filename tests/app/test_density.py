@@ -1,12 +1,13 @@
+import re
+
 import fiftyone as fo
-from fiftyone import ViewField as F
 from playwright.sync_api import expect
 
 import eigenlens as el
 from support.datasets import HOSTILE, dataset_of
 
 
-def test_dragging_a_region_shows_the_samples_that_have_the_class_there(app, blob_paths):
+def test_dragging_a_region_shows_and_tags_the_objects_that_lie_there(app, blob_paths):
     def objects(number):
         """The two classes go round the corners, one step apart."""
         corners = [[0.1, 0.1], [0.7, 0.1], [0.7, 0.7], [0.1, 0.7]]
@@ -26,11 +27,13 @@ def test_dragging_a_region_shows_the_samples_that_have_the_class_there(app, blob
     expect(app.panel.get_by_text(HOSTILE[0])).to_have_count(2)
 
     app.drag("Density map", (0.6, 0.05), (0.95, 0.4))
-    app.expect_grid(dataset.match(F("number") % 4 == 1), ordered=False)
+    expect(app.page.locator("[data-cy=entry-counts]")).to_have_text(re.compile("^6 .*patches"))
 
     app.click("Map of cat")
     app.drag("Map of val", (0.05, 0.6), (0.4, 0.95))
-    app.expect_grid(dataset.match(F("number").is_in([18, 22])), ordered=False)
+    expect(app.page.locator("[data-cy=entry-counts]")).to_have_text(re.compile("^2 "))
     app.tag_for_removal(2)
-    assert dataset.match_tags("remove").values("number") == [18, 22]
+    tagged = dataset.select_labels(tags="remove")
+    assert tagged.values(["number", "objects.detections.label"]) == ([18, 22], [["cat"], ["cat"]])
+    assert dataset.count_sample_tags().keys() == {"train", "val"}
     assert app.page.evaluate("window.hacked") is None

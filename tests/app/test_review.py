@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import eigenlens as el
@@ -20,8 +21,67 @@ def test_review_groups_by_mouse_and_keyboard(app, tmp_path):
     assert dataset.distinct("remove_reason") == [run.groups[0].reason]
 
     app.expect_grid(second, ordered=False)
+    app.settle()
     app.page.keyboard.press("k")
     expect(app.panel).to_contain_text(f"{len(second)} kept")
+    app.settle()
     app.page.keyboard.press("u")
     expect(app.panel).not_to_contain_text("kept")
+    app.expect_grid(second, ordered=False)
     assert dataset.count_sample_tags() == {"remove": len(first)}
+
+
+@pytest.fixture(scope="module")
+def reviewed(tmp_path_factory):
+    dataset = spoiled_dataset(tmp_path_factory.mktemp("spoiled"))
+    el.find_edge_cases(dataset)
+    return dataset
+
+
+def test_a_double_click_or_one_enter_too_many_decides_one_group(app, reviewed):
+    dataset = reviewed.clone()
+    first, second = (dataset.match({"edge_group": group}) for group in (1, 2))
+    app.open(dataset, "review")
+    app.page.keyboard.press("n")  # The focus is on the tab.
+    app.expect_grid(first, ordered=False)
+
+    app.panel.get_by_role("button", name="Keep").dblclick(delay=150)
+    app.expect_grid(second, ordered=False)
+    app.settle()
+    assert dataset.count_sample_tags() == {"keep": len(first)}
+
+    app.page.keyboard.press("r")
+    app.page.get_by_role("dialog").get_by_label("Reason").fill("torn")
+    for _ in range(4):
+        app.page.keyboard.press("Enter")
+        app.page.wait_for_timeout(500)
+    expect(app.page.get_by_role("dialog")).to_be_hidden()
+    assert dataset.count_values("remove_reason")["torn"] == dataset.count("remove_time") == len(second)
+
+
+def test_a_selection_never_outlives_its_grid_and_tiles_show_their_new_tags(app, reviewed):
+    dataset = reviewed.clone()
+    second = dataset.match({"edge_group": 2})
+    app.open(dataset, "review")
+    app.page.locator("[data-cy=checkbox-tags]").first.click()
+    app.click("Next group")
+    app.expect_grid(dataset.match({"edge_group": 1}), ordered=False)
+    app.select_tile(0)
+
+    app.page.keyboard.press("n")
+    app.expect_grid(second, ordered=False)
+    expect(app.panel).not_to_contain_text("selected")
+
+    app.select_tile(1)
+    chosen = app.grid_ids()[1]
+    app.tag_for_removal(1)
+    assert dataset.match_tags("remove").values("id") == [chosen]
+    expect(app.tile(1)).to_contain_text("remove")
+    app.click("Undo tagging 1")
+    expect(app.page.locator("[data-cy=fo-grid]")).not_to_contain_text("remove")
+
+    app.select_tile(0)
+    app.page.keyboard.press("m")
+    expect(app.panel).to_contain_text("21 selected")
+    app.click("Clear selection")
+    expect(app.panel).not_to_contain_text("selected")

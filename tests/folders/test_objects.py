@@ -255,7 +255,8 @@ TABLES = {
     "a title": {"labels.csv": "Leaves,,\n,,\nfile,class,note\n007.jpg,rust,\n8.jpg,scab,\n"},
     "a column for each class": {"_classes.csv": "filename, rust, scab\n007.jpg, 1, 0\n8.jpg, 0, 1\n"},
     "JSONL": {
-        "m.jsonl": '# v2\n{"file_name": "img/007.jpg", "label": "rust"}\n{"file_name": "8.jpg", "label": "scab"}'
+        "m.jsonl": '# v2\n{"file_name": "img/007.jpg", "label": "rust"}\n'
+        '{"file_name": "8.jpg", "label": "scab"}'
     },
 }
 

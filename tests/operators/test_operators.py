@@ -17,15 +17,17 @@ import eigenlens as el
 from eigenlens.operators.forms import Form
 from eigenlens.operators.jobs import Cancelled, Job
 from eigenlens.operators.listing import OPERATORS
+from eigenlens.panels.focus import Focus
 from eigenlens.panels.listing import EigenlensPanel
 from eigenlens.plugin.analyses.catalog import ANALYSES, TOOLS
 from eigenlens.plugin.cli.installation import install_plugin
+from eigenlens.plugin.core.progress import silent
 from support.datasets import dataset_of
 
 
 def form(name, dataset, **params):
     ctx = ExecutionContext({"dataset_name": dataset.name, "params": params})
-    return Form((ANALYSES | TOOLS)[name], ctx).to_property().type.properties
+    return Form((ANALYSES | TOOLS)[name], ctx, is_shown=True).to_property().type.properties
 
 
 def execute(name, dataset, request=None, **params):
@@ -82,6 +84,30 @@ def test_a_form_does_not_judge_a_large_dataset_by_its_first_samples(dataset, mon
     assert "problem" not in form("compare", dataset, view_b="val")
     assert "problem" not in form("compute_eigenimages", dataset, n_components=15)
     assert "problem" in form("compare", dataset, view_b="no such tag")
+
+
+def test_a_form_says_what_it_replaces_and_starts_from_that_run(dataset):
+    el.compute_mean_images(dataset, "parity", size=(8, 4), n_clusters=2)
+    inputs = form("compute_mean_images", dataset, more_options=True)
+    assert [inputs[name].default for name in ("group_by", "size", "n_clusters")] == ["parity", "8x4", 2]
+    assert "replaces the run 'mean'" in inputs["outcome"].view.label
+
+    other = form("compute_mean_images", dataset, start_from="mean", group_by="number")
+    assert "new run 'mean_number'" in other["outcome"].view.label
+
+
+def test_only_decisions_take_the_panels_focus(dataset, tmp_path, monkeypatch):
+    monkeypatch.setenv("PWD", str(tmp_path))
+    request = {"extended": Focus("a few", {"number": {"$lt": 6}}).to_stages(), "operator_uri": "from the App"}
+
+    def call(name, **params):
+        ctx = ExecutionContext({"dataset_name": dataset.name, "params": params, **request})
+        return str(Form(TOOLS[name], ctx).call(silent))
+
+    assert call("export_cleaned", folder="out", format="images").startswith(
+        f"Exported 80 samples to {tmp_path / 'out'}"
+    )
+    assert call("tag_for_removal") == "Gave 6 the tag 'remove'."
 
 
 def test_operators_run_from_python(dataset):

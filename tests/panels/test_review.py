@@ -1,3 +1,4 @@
+import fiftyone as fo
 import pytest
 
 import eigenlens as el
@@ -58,7 +59,7 @@ def test_decisions_advance_survive_a_rerun_and_can_be_undone(dataset):
 
     panel.send(panel.all("section")[1]["event"])
     panel.use("button", "Tag for removal")
-    assert "event" not in panel.find("button", "Tag 0 samples")
+    assert f"You chose to keep {len(second)} of them" in panel.text
 
     panel.use("button", "Undo keeping")
     assert dataset.count_sample_tags() == {"remove": len(first)}
@@ -69,3 +70,44 @@ def test_more_like_these_extends_a_selection(dataset):
     panel = Panel(ReviewPage, dataset, selected=noisy[:2])
     panel.use("button", "More like these")
     assert set(panel.grid.values("id")[: len(noisy)]) == set(noisy)
+
+
+def test_only_what_the_grid_shows_of_a_selection_is_tagged(dataset):
+    shown, hidden = dataset.values("id")[:2]
+    panel = Panel(ReviewPage, dataset, selected=[shown, hidden], view=dataset.limit(1)._serialize())
+    assert "1 selected, and 1 out of sight" in panel.text
+
+    panel.use("button", "Tag for removal")
+    panel.use("button", "Tag 1 sample")
+
+    assert dataset.match_tags("remove").values("id") == [shown]
+    assert panel.request["selected"] == []
+
+
+def test_a_click_that_was_meant_for_the_group_before_decides_nothing(dataset):
+    panel = Panel(ReviewPage, dataset)
+    panel.use("button", "Next group")
+    first, keep = panel.grid.values("id"), panel.find("button", "Keep")["event"]
+    panel.send(keep)
+    panel.send(keep)
+    assert set(dataset.match_tags("keep").values("id")) == set(first)
+
+    panel.use("button", "Undo")
+    assert panel.grid.values("id") == first
+    assert panel.all("section")[0]["selected"]
+
+
+def test_the_queue_can_list_only_the_undecided_or_the_new(dataset):
+    panel = Panel(ReviewPage, dataset)
+    rows = len(panel.all("section"))
+    el.tag_to_keep(dataset.match({"edge_group": 1}))
+    panel.use("toggle", "Show", "undecided")
+    assert len(panel.all("section")) == rows - 1
+
+    added = dataset.add_sample(fo.Sample(dataset.match({"edge_group": 2}).first().filepath))
+    el.apply_run(dataset, "edge", only_unscored=True)
+    next_visit = Panel(ReviewPage, dataset)
+    next_visit.use("toggle", "Show", "new")
+    next_visit.use("button", "Next group")
+    assert next_visit.grid.values("id") == [added]
+    assert not Panel(ReviewPage, dataset, {"only": "new"}).all("section")

@@ -9,7 +9,7 @@ import pytest
 from fiftyone.core.odm import get_db_conn
 
 import eigenlens as el
-from eigenlens.plugin.store import sidebar
+from eigenlens.plugin.store import sidebar, tables
 from support.datasets import scores_of, snapshot
 
 # Forks a child for each number on its input, which reruns the analysis and is killed at that write.
@@ -37,7 +37,7 @@ for line in sys.stdin:
     if (child := os.fork()) == 0:
         dataset = fo.load_dataset(sys.argv[1], reload=True)
         killer.writes_left = int(line)
-        compute(dataset.skip(20), n_components=2, size=8)
+        compute(dataset.skip(20), n_components=2, size=8, key="pixel_pc")
         os._exit(0)
     print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 """
@@ -69,7 +69,7 @@ def test_a_cancel_leaves_the_previous_run_intact(dataset, stage):
     run = el.compute_eigenimages(dataset, n_components=3)
     before = snapshot(dataset)
     with pytest.raises(KeyboardInterrupt):
-        el.compute_eigenimages(dataset.skip(20), n_components=2, progress=cancel)
+        el.compute_eigenimages(dataset.skip(20), n_components=2, key="pixel_pc", progress=cancel)
     assert snapshot(dataset) == before
     np.testing.assert_array_equal(el.load_run(dataset, run.key).components, run.components)
 
@@ -82,32 +82,73 @@ def test_a_failure_while_saving_leaves_nothing_behind(dataset, monkeypatch):
     assert snapshot(dataset) == before
 
 
-def test_a_kill_after_any_write_leaves_a_whole_run_or_none(dataset):
+@pytest.mark.parametrize("patches_field", [None, "objects"])
+def test_ctrl_c_while_a_rerun_saves_leaves_the_earlier_run_with_its_names(
+    dataset, monkeypatch, patches_field
+):
+    run = el.compute_eigenimages(dataset, n_components=3, size=8, patches_field=patches_field)
+    run.name_component(run.fields[0], "mine")
+    scores, write = dataset.values(run.fields), tables.write
+
+    def write_and_interrupt(*arguments):
+        monkeypatch.undo()
+        write(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tables, "write", write_and_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        el.compute_eigenimages(dataset, n_components=2, size=4, patches_field=patches_field)
+
+    restored = el.load_run(dataset, run.key)
+    assert (restored.names, dataset.values(run.fields)) == (run.names, scores)
+    assert not restored.changes().edited
+    assert not [
+        name
+        for name in get_db_conn().list_collection_names()
+        if str(dataset._doc.id) in name and "backup" in name
+    ]
+
+
+def test_a_writer_that_was_paused_past_its_lease_stops_and_leaves_the_samples_loadable(dataset, monkeypatch):
+    merge = tables._merge_into_documents
+
+    def pause_and_write(*arguments):
+        monkeypatch.undo()
+        get_db_conn().eigenlens_locks.delete_many({})
+        el.compute_signals(dataset)
+        merge(*arguments)
+
+    monkeypatch.setattr(tables, "_merge_into_documents", pause_and_write)
+    with pytest.raises(el.InputError, match="was paused"):
+        el.compute_eigenimages(dataset, n_components=2)
+
+    assert el.list_runs(dataset) == ["signal"]
+    assert all(sample.signal_brightness for sample in dataset)
+
+
+def test_a_kill_after_any_write_leaves_the_earlier_run_or_the_new_one(dataset):
     pristine = snapshot(dataset)
     outcomes = set()
     with python(KILLED_AT_A_WRITE, dataset.name) as victim:
         for writes in range(1, 100):
-            el.compute_eigenimages(dataset, n_components=3, size=8)
+            earlier = scores_of(dataset, el.compute_eigenimages(dataset, n_components=3, size=8))
             print(writes, file=victim.stdin)
             status = int(victim.stdout.readline())
             get_db_conn().eigenlens_locks.delete_many({})  # Waiting for it to lapse has a test of its own.
 
             dataset.reload()
             assert len(list(dataset)) == 80
-            if el.list_runs(dataset):
-                run = el.load_run(dataset, "pixel_pc")
-                scored = np.isfinite(scores_of(dataset, run)).sum(axis=0).tolist()
-                assert scored in ([80, 80, 80], [60, 60])
-                outcomes.add(scored[0])
-                el.delete_run(dataset, "pixel_pc")
-            else:
-                outcomes.add(None)
+            run = el.load_run(dataset, "pixel_pc")
+            scored = np.isfinite(scores_of(dataset, run)).sum(axis=0).tolist()
+            assert scored == [60, 60] or np.array_equal(scores_of(dataset, run), earlier)
+            outcomes.add(scored[0])
+            el.delete_run(dataset, "pixel_pc")
             el.delete_run(dataset, el.compute_eigenimages(dataset, n_components=1, size=8, key="next").key)
             assert snapshot(dataset) == pristine
             if status != -signal.SIGKILL:
                 break
     assert status == 0
-    assert outcomes == {80, None, 60}
+    assert outcomes == {80, 60}
 
 
 def test_the_lock_of_a_killed_process_lapses(dataset):

@@ -54,7 +54,7 @@ def test_deleting_a_run_spares_other_runs_and_fields_that_the_user_took_over(dat
 
 def test_a_rerun_on_another_view_leaves_no_old_scores(dataset):
     compute(dataset.limit(50), n_components=5)
-    run = compute(dataset.skip(30))
+    run = compute(dataset.skip(30), key="pixel_pc")
     assert sorted(dataset.exists("pixel_pc_01").values("number")) == list(range(30, 80))
     assert [name for name in dataset.get_field_schema() if name.startswith("pixel")] == run.fields
     assert sorted(name for name in dataset.list_indexes() if name.startswith("pixel")) == run.fields
@@ -131,7 +131,7 @@ def test_a_name_is_kept_while_its_component_means_the_same(dataset):
         run.name_component(field, name)
     assert list(el.load_run(dataset, run.key).names.values()) == HOSTILE[:3]
     assert "<img" not in run.figure().layout.yaxis.ticktext[0]
-    assert compute(dataset.skip(1), n_components=1).names == {"pixel_pc_01": HOSTILE[0]}
+    assert compute(dataset.skip(1), n_components=1, key="pixel_pc").names == {"pixel_pc_01": HOSTILE[0]}
 
 
 def test_runs_survive_clone_rename_and_export(dataset, tmp_path):

@@ -126,6 +126,15 @@ class App:
         self.click(re.compile(rf"^Tag {count:,} "), within=self.page.get_by_role("dialog"))
         expect(self.page.get_by_role("dialog")).to_be_hidden()
 
+    def tile(self, position):
+        return self.page.locator("[data-cy=fo-grid] [data-cy=looker]").nth(position)
+
+    def select_tile(self, position):
+        self.tile(position).hover()
+        self.tile(position).locator("input[type=checkbox]").click()
+        expect(self.panel).to_contain_text("selected")
+        self.settle()
+
     def grid_ids(self):
         """Give the ids on the first page that the grid fetched last, in its order. Tiles carry no id."""
         edges = self._first_pages[-1].json()["data"]["samples"]["edges"]

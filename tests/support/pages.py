@@ -28,6 +28,8 @@ class Panel:
         self.page, self.state, self.effects = reply["page"], reply["state"], reply["effects"]
         if "view" in self.effects:
             self.request |= {"view": self.effects["view"], "filters": None}
+        if "selected" in self.effects:
+            self.request["selected"] = self.effects["selected"]
         if "stages" in self.effects:
             self.request["extended"] = self.effects["stages"]
 

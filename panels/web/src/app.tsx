@@ -64,13 +64,34 @@ export function keepEnterFromApp(event: React.KeyboardEvent) {
   if (event.key === "Enter") event.stopPropagation();
 }
 
+/** Tells whether a key is meant for something else: text, a dialog, a menu, or the App's view of one sample. */
+export function isKeyTaken({ target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
+  const takesText = "input:not([type=checkbox], [type=radio], [type=range]), textarea, [contenteditable]";
+  const overlay =
+    "[role=dialog], [role=listbox], [role=menu], [data-cy=modal], [data-cy=operators-prompt-modal]";
+  return (
+    ctrlKey ||
+    metaKey ||
+    altKey ||
+    !!(target as Element).closest?.(takesText) ||
+    !!document.querySelector(overlay)
+  );
+}
+
 export function useDatasetName(): string {
   return useRecoilValue(fos.datasetName);
 }
 
 /** Changes whenever something does that a page may depend on. */
 export function useAppRevision(): string {
-  const parts = [fos.view, fos.filters, fos.extendedSelectionOverrideStage, fos.gridSortBy, fos.refresher];
+  const parts = [
+    fos.view,
+    fos.filters,
+    fos.extendedSelectionOverrideStage,
+    fos.gridSortBy,
+    fos.refresher,
+    fos.groupSlice,
+  ];
   const selected = useRecoilValue<Map<string, unknown>>(fos.selectedSamples).size;
   return JSON.stringify([selected, ...parts.map((part) => useRecoilValue(part))]);
 }
@@ -100,12 +121,16 @@ export function useEffects(): (effects: Effects) => void {
     stagesForNextView = undefined;
   }, [view]);
 
-  return ({ view, stages, reload, operator }) => {
+  return ({ view, stages, selected, reload, operator }) => {
     if (stages) setGridSort(null); // The grid's own "Sort by" would override ours.
     if (view) {
       stagesForNextView = stages;
       setView(view);
     } else if (stages !== undefined) setStages(stages);
+    if (selected)
+      foo.executeOperator("set_selected_samples", {
+        samples: selected.map((id) => ({ id, type: "default" })),
+      });
     if (reload) foo.executeOperator("reload_samples"); // Reloading the dataset would clear the stages.
     if (operator?.ask) prompt(`${PLUGIN}/${operator.name}`, operator.params);
     else if (operator) runOperator(operator.name, operator.params);

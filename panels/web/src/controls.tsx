@@ -1,9 +1,9 @@
 // Widgets that take input. Each export is named after its kind.
 
 import * as mui from "@mui/material";
-import React, { useEffect, useState } from "react";
+import React, { useContext, useEffect, useState } from "react";
 import type { Widgets } from "./protocol";
-import { useSend } from "./widgets";
+import { PausedContext, useSend } from "./widgets";
 
 const PLAIN_CASE = { textTransform: "none", whiteSpace: "nowrap" } as const;
 const COMPACT = { "& .MuiInputBase-input": { py: 0.75, fontSize: 14 }, "& label": { fontSize: 14 } };
@@ -20,17 +20,23 @@ function useDraft<Value>(value: Value) {
   return [draft, setDraft] as const;
 }
 
-export function button({ label, event, style, shortcut }: Widgets["button"]) {
+export function button({ label, event, style, shortcut, decides }: Widgets["button"]) {
   const send = useSend();
+  const isPaused = useContext(PausedContext);
   return (
     <mui.Button
       size="small"
       {...BUTTON_STYLES[style]}
       sx={{ ...PLAIN_CASE, borderColor: "divider" }}
-      disabled={!event}
+      disabled={!event || (decides && isPaused)}
       aria-keyshortcuts={shortcut}
       title={shortcut && `Key: ${shortcut}`}
-      onClick={() => event && send(event)}
+      onClick={({ detail: clicks, currentTarget }) => {
+        if (!event || (decides && clicks > 1)) return;
+        // With the focus left here, one Enter too many would decide what the grid shows next.
+        if (decides) currentTarget.closest<HTMLElement>("[role=tabpanel]")?.focus({ preventScroll: true });
+        send(event);
+      }}
     >
       {label}
     </mui.Button>

@@ -30,7 +30,7 @@ export function showJob(update: JobUpdate) {
   if (!jobs[update.job]) closeExecutingDialog();
   replace({ ...jobs, [update.job]: update });
   if (update.tab) showResult(update.tab, update.key);
-  if (update.status === "done") setTimeout(() => dismiss(update.job), SECONDS_SHOWN * 1000);
+  if (update.status === "done" && !update.stays) setTimeout(() => dismiss(update.job), SECONDS_SHOWN * 1000);
 }
 
 // The cards live outside the App's React tree, so they take its theme from its CSS variables.

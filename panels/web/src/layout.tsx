@@ -87,7 +87,7 @@ export function dialog({ title, children: [body, confirm], dismiss }: Widgets["d
     <Dialog
       onKeyDown={({ key, target }) =>
         key === "Enter" &&
-        (target as HTMLElement).tagName === "DIV" &&
+        (target as HTMLElement).tagName !== "BUTTON" &&
         confirm.kind === "button" &&
         confirm.event &&
         send(confirm.event)

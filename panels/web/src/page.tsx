@@ -1,12 +1,14 @@
 // Sends a tab's events to Python, and shows the page that comes back.
 
-import { Alert, Box, Button, LinearProgress } from "@mui/material";
+import { Alert, Box, Button, LinearProgress, Snackbar } from "@mui/material";
 import React, { useCallback, useEffect, useRef, useState } from "react";
-import { useAppRevision, useDatasetName, useEffects, usePanelCall } from "./app";
+import { isKeyTaken, useAppRevision, useDatasetName, useEffects, usePanelCall } from "./app";
 import type { PageEvent, Widget } from "./protocol";
-import { Draw, SendContext } from "./widgets";
+import { Draw, PausedContext, SendContext } from "./widgets";
 
 const POLL_MILLISECONDS = 700;
+const PAUSE_MILLISECONDS = 400;
+const ANNOUNCED_MILLISECONDS = 6000;
 
 type Memory = { dataset?: string; state: object; page?: Widget; redraw?: () => void };
 
@@ -30,6 +32,8 @@ export function Page({ tab, respond }: { tab: string; respond: string }) {
 
   const [waiting, setWaiting] = useState(0);
   const [failure, setFailure] = useState<string>();
+  const [isPaused, setPaused] = useState(false);
+  const [announcement, setAnnouncement] = useState<string>();
   const app = { call: usePanelCall(), apply: useEffects() };
   const latest = useRef(app);
   latest.current = app;
@@ -49,6 +53,11 @@ export function Page({ tab, respond }: { tab: string; respond: string }) {
         memory.page = reply.page;
         setFailure(undefined);
         latest.current.apply(reply.effects);
+        if (reply.effects.announcement) setAnnouncement(reply.effects.announcement);
+        if (reply.effects.reload) {
+          setPaused(true);
+          setTimeout(() => setPaused(false), PAUSE_MILLISECONDS);
+        }
         clearTimeout(queue.current.timer);
         if (reply.effects.again && !queue.current.closed)
           queue.current.timer = setTimeout(() => send(), POLL_MILLISECONDS);
@@ -69,31 +78,24 @@ export function Page({ tab, respond }: { tab: string; respond: string }) {
   }, []);
   useEffect(() => send(), [dataset, useAppRevision()]);
 
-  function pressShortcut({
-    key,
-    target,
-    currentTarget,
-    ctrlKey,
-    metaKey,
-    altKey,
-  }: React.KeyboardEvent<HTMLElement>) {
-    if (
-      ctrlKey ||
-      metaKey ||
-      altKey ||
-      (target as HTMLElement).closest("input, [role=dialog], [role=listbox]")
-    )
-      return;
-    currentTarget.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(key)}"]`)?.click();
-  }
+  // A click on a tile or a tab takes the focus out of the page, and the keys must go on working.
+  const frame = useRef<HTMLElement>();
+  useEffect(() => {
+    function pressShortcut(event: KeyboardEvent) {
+      if (event.repeat || isKeyTaken(event)) return;
+      frame.current?.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`)?.click();
+    }
+    document.addEventListener("keydown", pressShortcut, true);
+    return () => document.removeEventListener("keydown", pressShortcut, true);
+  }, []);
 
   return (
     <Box
       data-cy={`eigenlens_${tab}`}
       role="tabpanel"
-      aria-busy={waiting > 0}
+      aria-busy={waiting > 0 || isPaused}
       tabIndex={-1}
-      onKeyDown={pressShortcut}
+      ref={frame}
       sx={{
         flex: 1,
         minHeight: 0,
@@ -120,9 +122,18 @@ export function Page({ tab, respond }: { tab: string; respond: string }) {
       )}
       <Box sx={{ flex: 1, display: "grid", gridTemplateColumns: "minmax(0, 1fr)", p: 1.5 }}>
         <SendContext.Provider value={send}>
-          {memory.page && <Draw widget={memory.page} />}
+          <PausedContext.Provider value={isPaused}>
+            {memory.page && <Draw widget={memory.page} />}
+          </PausedContext.Provider>
         </SendContext.Provider>
       </Box>
+      <Snackbar
+        open={!!announcement}
+        message={announcement}
+        autoHideDuration={ANNOUNCED_MILLISECONDS}
+        onClose={(_, reason) => reason === "timeout" && setAnnouncement(undefined)}
+        sx={{ position: "absolute", mb: 4 }}
+      />
     </Box>
   );
 }

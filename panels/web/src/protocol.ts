@@ -13,7 +13,13 @@ export type Widgets = {
   spacer: object;
   text: { text: string; style: "title" | "heading" | "body" | "hint" };
   notice: Parent & { text: string; severity: "info" | "warning" | "error" };
-  button: { label: string; event?: PageEvent; style: "primary" | "plain" | "quiet"; shortcut?: string };
+  button: {
+    label: string;
+    event?: PageEvent;
+    style: "primary" | "plain" | "quiet";
+    shortcut?: string;
+    decides?: boolean;
+  };
   menu: { label: string; items: { label: string; event: PageEvent }[] };
   select: Choice;
   toggle: Choice;
@@ -41,7 +47,9 @@ export type Widget = { [Kind in keyof Widgets]: { kind: Kind } & Widgets[Kind] }
 export type Effects = {
   view?: object[];
   stages?: object | null;
+  selected?: string[];
   reload?: boolean;
+  announcement?: string;
   again?: boolean;
   operator?: { name: string; ask: boolean; params: object };
 };
@@ -54,6 +62,7 @@ export type JobUpdate = {
   status: "running" | "done" | "failed";
   text: string;
   done?: number;
+  stays?: boolean;
   tab?: string;
   key?: string;
 };

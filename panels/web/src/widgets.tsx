@@ -32,3 +32,6 @@ export function drawAll(widgets: Widget[]) {
     <Draw key={`${widget.kind} ${(seen[widget.kind] = (seen[widget.kind] ?? 0) + 1)}`} widget={widget} />
   ));
 }
+
+/** True for a moment after each decision, while the grid turns to what is next. */
+export const PausedContext = createContext(false);
