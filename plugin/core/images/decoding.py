@@ -15,7 +15,7 @@ from .files import FileFacts, UnreadableImage, read_head
 from .formats import explain, open_image
 from .notes import Tally
 from .orientation import turn_upright
-from .scale import IntensityScale, is_widened, to_levels
+from .scale import VERSION, IntensityScale, is_widened, to_levels
 
 Result = TypeVar("Result")
 Size = tuple[int, int]
@@ -146,7 +146,8 @@ def _decode(
     scale: IntensityScale | None,
     tally: Tally,
 ) -> list[Picture]:
-    image = open_image(read_head(next(iter(sources.values())).path))
+    version = scale.version if scale else VERSION
+    image = open_image(read_head(next(iter(sources.values())).path), version)
     whole = (image.facts.height, image.facts.width)
     sizes = {position: region.size(*whole) if region else whole for position, region in regions.items()}
     raster = image.decode(_reduction(sizes.values(), min_size) if min_size else 1)
@@ -159,8 +160,8 @@ def _decode(
         tally.count_misfit(raster.values, value_range)
     else:
         raise _NeedsScale(image.deep_type)
-    tally.count_file(image.facts)
-    pixels = turn_upright(to_levels(raster, value_range), image.orientation)
+    tally.count_file(image.facts, raster)
+    pixels = turn_upright(to_levels(raster, value_range, version), image.orientation)
     return [
         Picture(
             at,

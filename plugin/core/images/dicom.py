@@ -1,21 +1,58 @@
-"""DICOM, through pydicom: rescale, window and MONOCHROME1 as in the standard's part 3, C.11."""
+"""DICOM, through pydicom: rescale, padding and MONOCHROME1 as in the standard's part 3, C.7.5 and C.11.
+
+A file's window is not applied to it. It goes to the survey, which chooses one range for all of a modality.
+"""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import imagecodecs
 import numpy as np
 
 from ..errors import missing_extra
 from .chatter import quietly
+from .dicom_tags import read_rescale, read_voi
 from .files import File, FileFacts, OpenImage, Raster, UnreadableImage
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
+# Their values are physical quantities. Those of other modalities are counts, which grow with the bit depth.
+_CALIBRATED = ("CT", "PT", "RTDOSE")
+
 
 def open_dicom(file: File) -> OpenImage:
     """Read the header of a DICOM image. Of several frames, only the first is decoded."""
+    header = read_header(file)
+    facts = read_facts(file, header)
+    dose_scaling = float(header.get("DoseGridScaling") or 1)
+    is_deep = not facts.has_palette and (dose_scaling != 1 or not holds_levels(header))
+
+    def decode(reduction: int) -> Raster:
+        stored = first_frame(file.path, header)
+        if facts.has_palette:
+            return Raster(palette_colours(stored, header))
+        window, is_descending = read_voi(header) if facts.channels == 1 else (None, False)
+        inverted = (header.get("PhotometricInterpretation") == "MONOCHROME1") != is_descending
+        if is_deep:
+            values = rescaled(stored, header)
+            values = values if dose_scaling == 1 else values * np.float32(dose_scaling)
+            black = np.float32(np.nan)  # Unlike a number, it stays out of the survey.
+        else:
+            values = to_bytes(stored / np.float32(2**facts.bit_depth - 1))
+            black = np.uint8(255 if inverted else 0)
+        if (padding := _find_padding(stored, header)) is not None:
+            values = np.where(padding, black, values)
+        return Raster(np.atleast_3d(values), inverted=inverted, window=window)
+
+    # Each modality has units of its own: a dose grid beside CT slices must not set their scale.
+    modality = header.get("Modality", "")
+    units = modality if modality in _CALIBRATED else f"{modality} {facts.bit_depth}-bit"
+    return OpenImage(facts, decode, deep_type=f"dicom {units}" if is_deep else None)
+
+
+def read_header(file: File) -> "Dataset":
+    """Read all that precedes the pixels."""
     try:
         from pydicom import dcmread
     except ImportError:
@@ -24,42 +61,55 @@ def open_dicom(file: File) -> OpenImage:
     header = dcmread(file.path, stop_before_pixels=True, force=True)
     if "Rows" not in header or "Columns" not in header:
         raise UnreadableImage("The DICOM file holds no image. Leave it out of the dataset.")
+    return header
+
+
+def read_facts(file: File, header: "Dataset") -> FileFacts:
+    """Gather what the header says about the image."""
     photometric = header.get("PhotometricInterpretation", "MONOCHROME2")
-    is_grey = photometric.startswith("MONOCHROME")
-    bit_depth = header.get("BitsStored") or header.BitsAllocated
-
-    slope, intercept = _rescale(header)
-    window = _window(header)
-    is_rescaled = (slope, intercept) != (1, 0) or bool(header.get("ModalityLUTSequence"))
-    is_windowed = is_grey and bool(window or header.get("VOILUTSequence"))
-    is_plain = bit_depth <= 8 and not is_rescaled and not header.get("PixelRepresentation")
-    is_deep = not (is_plain or is_windowed or photometric == "PALETTE COLOR")
-
-    def decode(reduction: int) -> Raster:
-        from pydicom.pixels import apply_color_lut, apply_modality_lut
-
-        values = _first_frame(file.path, header)
-        if photometric == "PALETTE COLOR":
-            colours = apply_color_lut(values, header)[..., :3]
-            return Raster(_to_bytes(colours / np.iinfo(colours.dtype).max))
-        if header.get("ModalityLUTSequence"):
-            values = apply_modality_lut(values, header)
-        elif is_rescaled:
-            values = values * np.float32(slope) + np.float32(intercept)
-        if is_windowed:
-            values = _to_bytes(_apply_window(values, *window) if window else _apply_voi_table(values, header))
-        elif is_plain:
-            values = _to_bytes(values / np.float32(2**bit_depth - 1))
-        return Raster(np.atleast_3d(values), inverted=photometric == "MONOCHROME1")
-
-    multi_page = _frame_count(header) > 1
-    channels = 1 if is_grey else 3
-    facts = FileFacts("DICOM", header.Columns, header.Rows, bit_depth, channels, file.size, multi_page)
-    # Each modality has units of its own: a dose grid beside CT slices must not set their scale.
-    return OpenImage(facts, decode, deep_type=f"dicom {header.get('Modality', '')}" if is_deep else None)
+    return FileFacts(
+        "DICOM",
+        header.Columns,
+        header.Rows,
+        bit_depth=_bit_depth(header),
+        channels=1 if photometric.startswith("MONOCHROME") else 3,
+        file_size=file.size,
+        multi_page=_frame_count(header) > 1,
+        has_palette=photometric == "PALETTE COLOR",
+    )
 
 
-def _first_frame(path: str, header: "Dataset") -> np.ndarray:
+def holds_levels(header: "Dataset") -> bool:
+    """Tell whether the stored values run from black to white as they are, in at most 8 bits."""
+    is_rescaled = read_rescale(header) != (1, 0) or header.get("ModalityLUTSequence")
+    return _bit_depth(header) <= 8 and not is_rescaled and not header.get("PixelRepresentation")
+
+
+def rescaled(stored: np.ndarray, header: "Dataset") -> np.ndarray:
+    """Turn stored values into the modality's units, such as Hounsfield's."""
+    from pydicom.pixels import apply_modality_lut
+
+    if header.get("ModalityLUTSequence"):
+        return apply_modality_lut(stored, header)
+    slope, intercept = read_rescale(header)
+    return stored if (slope, intercept) == (1, 0) else stored * np.float32(slope) + np.float32(intercept)
+
+
+def palette_colours(indices: np.ndarray, header: "Dataset") -> np.ndarray:
+    """Look up the colours of a PALETTE COLOR image, as uint8 RGB."""
+    from pydicom.pixels import apply_color_lut
+
+    colours = apply_color_lut(indices, header)[..., :3]
+    return to_bytes(colours / np.iinfo(colours.dtype).max)
+
+
+def to_bytes(shares: np.ndarray) -> np.ndarray:
+    """Map 0 to 1 onto uint8."""
+    return np.rint(np.nan_to_num(shares).clip(0, 1) * 255).astype(np.uint8)
+
+
+def first_frame(path: str, header: "Dataset") -> np.ndarray:
+    """Decode the stored values of the first frame."""
     from pydicom import dcmread, uid
     from pydicom.pixels import pixel_array
 
@@ -103,46 +153,17 @@ def _frame_count(header: "Dataset") -> int:
     return int(header.get("NumberOfFrames") or 1)
 
 
-def _holder(header: "Dataset", macro: str) -> "Dataset":
-    """Find where the first frame's attributes are: enhanced images keep them in functional groups."""
-    for name in ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence"):
-        if (groups := header.get(name)) and (items := groups[0].get(macro)):
-            return items[0]
-    return header
+def _bit_depth(header: "Dataset") -> int:
+    return header.get("BitsStored") or header.BitsAllocated
 
 
-def _first_number(value: Any, default: float) -> float:
-    return default if value in (None, "") else float(np.ravel(value)[0])
-
-
-def _rescale(header: "Dataset") -> tuple[float, float]:
-    holder = _holder(header, "PixelValueTransformationSequence")
-    return _first_number(holder.get("RescaleSlope"), 1) or 1, _first_number(holder.get("RescaleIntercept"), 0)
-
-
-def _window(header: "Dataset") -> tuple[float, float, str] | None:
-    """Give the first window's centre, width and function, if there is a valid one."""
-    holder = _holder(header, "FrameVOILUTSequence")
-    centre, width = (_first_number(holder.get(name), np.nan) for name in ("WindowCenter", "WindowWidth"))
-    return (centre, width, holder.get("VOILUTFunction")) if width > 0 and np.isfinite(centre) else None
-
-
-def _apply_window(values: np.ndarray, centre: float, width: float, function: str) -> np.ndarray:
-    """Map the window onto 0 to 1. pydicom's version maps onto a range that varies with the header."""
-    offsets = values.astype(np.float32) - centre
-    if function == "SIGMOID":
-        return 0.5 + 0.5 * np.tanh(2 * offsets / width)
-    if function == "LINEAR_EXACT" or width <= 1:
-        return offsets / width + 0.5
-    return (offsets + 0.5) / (width - 1) + 0.5
-
-
-def _apply_voi_table(values: np.ndarray, header: "Dataset") -> np.ndarray:
-    from pydicom.pixels import apply_voi
-
-    _, _, bits = header.VOILUTSequence[0].LUTDescriptor
-    return apply_voi(np.rint(values).astype(np.int32), header) / np.float32(2**bits - 1)
-
-
-def _to_bytes(shares: np.ndarray) -> np.ndarray:
-    return np.rint(np.nan_to_num(shares).clip(0, 1) * 255).astype(np.uint8)
+def _find_padding(stored: np.ndarray, header: "Dataset") -> np.ndarray | None:
+    """Mark the pixels that only fill the frame, such as those outside a CT scanner's circle, if any."""
+    ends = [header.get(name) for name in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    if not isinstance(ends[0], int) or stored.ndim != 2:
+        return None
+    # Writers mix up the signed and the unsigned form of these tags: 63,536 stands for -2,000.
+    as_pixels = np.int16 if header.get("PixelRepresentation") else np.uint16
+    limits = np.array([end for end in ends if isinstance(end, int)]).astype(as_pixels)
+    padding = (stored >= limits.min()) & (stored <= limits.max())
+    return padding if padding.any() else None

@@ -10,6 +10,9 @@ import numpy as np
 
 from ..errors import InputError
 
+Range = tuple[float, float]
+"""The values that become black and white."""
+
 HEAD_BYTES = 1 << 16
 # Opening a named pipe would otherwise wait for a writer.
 _READ_AT_ONCE = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -35,7 +38,7 @@ class File(NamedTuple):
 
 
 class FileFacts(NamedTuple):
-    """What a file's header says. The size is the upright one, and the depth is in bits a channel."""
+    """What a file's header says. The size is the upright one. The depth is in bits a channel or index."""
 
     format: str
     width: int
@@ -44,6 +47,7 @@ class FileFacts(NamedTuple):
     channels: int
     file_size: int
     multi_page: bool = False
+    has_palette: bool = False
 
 
 class Raster(NamedTuple):
@@ -53,11 +57,15 @@ class Raster(NamedTuple):
         values: Shape (height, width, 1 or 3).
         alpha: Opacity as uint8, shape (height, width, 1).
         inverted: Whether the lowest value is white.
+        window: The values that the file asks a viewer to show.
+        has_unread_bands: Whether the file holds bands that are neither among the values nor opacity.
     """
 
     values: np.ndarray
     alpha: np.ndarray | None = None
     inverted: bool = False
+    window: Range | None = None
+    has_unread_bands: bool = False
 
 
 class OpenImage(NamedTuple):

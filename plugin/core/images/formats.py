@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from PIL.Image import DecompressionBombError
 
+from . import version_1
 from .dicom import open_dicom
 from .files import File, OpenImage, UnreadableImage, read_head
 from .jpeg import open_jpeg
 from .netpbm import open_netpbm
 from .pillow import open_jpeg_2000, opener
 from .png import is_deep_png, open_png
+from .scale import VERSION
 from .tiff import open_tiff
 
 MAX_PIXELS = 16_384**2
@@ -60,9 +62,12 @@ def format_of(file: File) -> Format:
     return _FORMATS[match.lastindex - 1]
 
 
-def open_image(file: File) -> OpenImage:
+def open_image(file: File, version: int = VERSION) -> OpenImage:
     """Read a file's header, and refuse an image that is too large before any memory goes to it."""
-    image = format_of(file).open(file)
+    open_format = format_of(file).open
+    if version == 1:
+        open_format = version_1.OPENERS.get(open_format, open_format)
+    image = open_format(file)
     width, height = image.facts.width, image.facts.height
     if width * height > MAX_PIXELS:
         raise UnreadableImage(

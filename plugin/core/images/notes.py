@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..words import counted
-from .files import FileFacts
-from .scale import Range
+from .files import FileFacts, Range, Raster
 
 _CLIPPED_SHARE = 0.25
 _SAMPLE_SIDE = 32
 
 _MULTI_PAGE = "Only the first of several pages or frames was used, in {files}."
+_UNREAD_BANDS = (
+    "Only the first three bands, or the first of two, were used in {files}. "
+    "To analyse the others, such as infrared, save them as images of their own."
+)
 _CLIPPED = (
     "Much of {files} is brighter than the dataset's intensity scale, and was read as white. "
     "If these come from another source, analyse them apart."
@@ -30,10 +33,12 @@ class Tally:
     depths: Counter[int] = field(default_factory=Counter)
     remarks: Counter[str] = field(default_factory=Counter)
 
-    def count_file(self, facts: FileFacts) -> None:
+    def count_file(self, facts: FileFacts, raster: Raster) -> None:
         self.depths[max(facts.bit_depth, 8)] += 1
         if facts.multi_page:
             self.remarks[_MULTI_PAGE] += 1
+        if raster.has_unread_bands:
+            self.remarks[_UNREAD_BANDS] += 1
 
     def count_misfit(self, values: np.ndarray, value_range: Range) -> None:
         """Count a deep image if the dataset's scale, rather than its content, may make it look odd."""

@@ -52,12 +52,24 @@ def _open(plugin: Callable[[io.BytesIO], ImageFile], file: File) -> OpenImage:
         mode = ("L" if is_grey else "RGB") + ("A" if image.has_transparency_data else "")
         return split_alpha(np.array(image if image.mode == mode else image.convert(mode)))
 
+    index_bits = _index_bits(image.format, file.head) if image.mode == "P" else None
     facts = FileFacts(
         {"HEIF": "HEIC", "PPM": "PBM"}.get(str(image.format), str(image.format)),
         *upright_size(*image.size, orientation),
-        bit_depth=16 if is_deep else 1 if image.mode == "1" else 8,
+        bit_depth=index_bits or (16 if is_deep else 1 if image.mode == "1" else 8),
         channels=3 if image.mode == "P" else len(image.getbands()),
         file_size=file.size,
         multi_page=getattr(image, "is_animated", False),
+        has_palette=image.mode == "P",
     )
     return OpenImage(facts, decode, orientation, "uint16" if is_deep else None)
+
+
+def _index_bits(format_name: str | None, head: bytes) -> int | None:
+    """Read the size of a palette's indices, which Pillow does not tell."""
+    if format_name == "BMP":
+        is_os2 = head[14] == 12  # The length of its header, which has narrower fields.
+        return head[24 if is_os2 else 28]
+    if format_name == "GIF" and head[10] & 0x80:  # It has one palette for all frames.
+        return (head[10] & 0x07) + 1
+    return None

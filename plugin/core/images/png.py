@@ -30,10 +30,11 @@ def open_png(file: File) -> OpenImage:
     facts = FileFacts(
         "PNG",
         *upright_size(width, height, orientation),
-        bit_depth=8 if colour_type == 3 else bit_depth,
+        bit_depth=bit_depth,
         channels=_CHANNELS[colour_type],
         file_size=file.size,
         multi_page=int.from_bytes(chunks.get(b"acTL", b"")[:4]) > 1,
+        has_palette=colour_type == 3,
     )
     return OpenImage(facts, decode, orientation, "uint16" if bit_depth == 16 else None)
 

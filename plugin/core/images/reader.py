@@ -108,7 +108,8 @@ class ImageReader:
         )
 
     def _complete_scale(self, deep_type: str, report: Report) -> None:
-        ranges = self.scale.ranges if self.scale else {}
-        if deep_type not in ranges:
+        scale = self.scale or IntensityScale()
+        if deep_type not in scale.ranges:
             paths = (source.path for source in self.sources)
-            self.scale = IntensityScale({**ranges, deep_type: survey_range(paths, deep_type, report)})
+            value_range = survey_range(paths, deep_type, scale.version, report)
+            self.scale = IntensityScale({**scale.ranges, deep_type: value_range}, scale.version)

@@ -7,10 +7,10 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from .files import Raster
+from .files import Range, Raster
 
-Range = tuple[float, float]
-"""The values that become black and white."""
+VERSION = 2
+"""Of the rules by which files are read. It goes up whenever the same file comes to give other pixels."""
 
 _STRIP_VALUES = 1 << 20  # Converting in strips spares a large image a floating-point copy.
 _INK_SAMPLE_SIDE = 512
@@ -23,16 +23,21 @@ class IntensityScale:
 
     Attributes:
         ranges: Black and white for each type of value in the dataset, such as "uint16" or "dicom CT".
+        version: The rules by which the dataset was read, and by which its new samples must be.
     """
 
-    ranges: Mapping[str, Range] = field(hash=False)
+    ranges: Mapping[str, Range] = field(default_factory=dict, hash=False)
+    version: int = VERSION
 
     def to_json(self) -> dict[str, Any]:
-        return {"ranges": {name: list(ends) for name, ends in self.ranges.items()}}
+        return {"ranges": {name: list(ends) for name, ends in self.ranges.items()}, "version": self.version}
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls({name: (float(low), float(high)) for name, (low, high) in stored["ranges"].items()})
+    def from_json(cls, stored: Mapping[str, Any] | None) -> Self:
+        """Read a stored scale. Eigenlens 0.1.0 stored no version, and None where it needed no range."""
+        stored = stored or {"ranges": {}}
+        ranges = {name: (float(low), float(high)) for name, (low, high) in stored["ranges"].items()}
+        return cls(ranges, stored.get("version", 1))
 
 
 def is_widened(values: np.ndarray) -> bool:
@@ -40,7 +45,7 @@ def is_widened(values: np.ndarray) -> bool:
     return values.dtype == np.uint16 and not (values[::16, ::16] % 257).any() and not (values % 257).any()
 
 
-def to_levels(raster: Raster, value_range: Range | None) -> np.ndarray:
+def to_levels(raster: Raster, value_range: Range | None, version: int) -> np.ndarray:
     """Give what a raster looks like as uint8. Only deep values need a range; NaN is black.
 
     What is transparent is black too, except under dark ink, which only a white ground shows.
@@ -52,7 +57,7 @@ def to_levels(raster: Raster, value_range: Range | None) -> np.ndarray:
         levels = 255 - levels
     if raster.alpha is None:
         return levels
-    if _is_dark_ink(levels, raster.alpha):
+    if version > 1 and _is_dark_ink(levels, raster.alpha):
         return 255 - _on_black(255 - levels, raster.alpha)
     return _on_black(levels, raster.alpha)
 

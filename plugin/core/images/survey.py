@@ -4,15 +4,17 @@ import math
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ..progress import Report
 from ..threads import map_in_threads
-from .files import Raster, read_head
+from .files import Range, Raster, read_head
 from .formats import may_be_deep, open_image
-from .scale import Range, is_widened
+from .scale import is_widened
 
 _STAGE = "Measuring intensities"
 _SAMPLE_FILES = 64
@@ -22,7 +24,15 @@ _ODD_SHARE = 0.1  # Of the files, at each end.
 _ODD_SPANS = 3  # How far past the usual range, in multiples of it, a file must reach to be left out.
 
 
-def survey_range(paths: Iterable[str], deep_type: str, report: Report) -> Range:
+class _Finding(NamedTuple):
+    """What one file says about the range: its values' extent, whether they had 8 bits, and its window."""
+
+    extent: Range
+    is_widened: bool
+    window: Range | None
+
+
+def survey_range(paths: Iterable[str], deep_type: str, version: int, report: Report) -> Range:
     """Choose black and white for the files among `paths` that hold one type of deep value.
 
     The result depends on those files' contents alone, so renaming or reordering them, or mixing in
@@ -31,19 +41,25 @@ def survey_range(paths: Iterable[str], deep_type: str, report: Report) -> Range:
     candidates = _in_content_order(paths, report)
     extents: list[Range] = []
     blanks: list[Range] = []
+    windows: list[Range] = []
     widened = 0
-    for done, found in enumerate(map_in_threads(lambda path: _inspect(path, deep_type), candidates)):
+    for done, found in enumerate(map_in_threads(partial(_inspect, deep_type, version), candidates)):
         report(_STAGE, (1 + max(done / len(candidates), len(extents) / _SAMPLE_FILES)) / 2)
         if found is None:
             continue
-        (low, high), was_8_bit = found
-        if was_8_bit:
+        low, high = found.extent
+        if found.is_widened:
             widened += low < high
         else:
             (extents if low < high else blanks).append((low, high))
+            if found.window:
+                windows.append(found.window)
         if len(extents) == _SAMPLE_FILES:
             break
 
+    if 2 * len(windows) > len(extents) + len(blanks):
+        # One range that takes in every usual window shows what each of them would, and keeps exposures apart.
+        return _usual_extent(windows)
     low, high = _usual_extent(extents or blanks or [(0, 1)])
     if widened > _ODD_SHARE * len(extents) and low >= 0:
         # Among full-range files, a dimmer one is either 12-bit or truly dim.
@@ -70,17 +86,17 @@ def _in_content_order(paths: Iterable[str], report: Report) -> list[str]:
     return sorted(checksums, key=checksums.__getitem__)
 
 
-def _inspect(path: str, deep_type: str) -> tuple[Range, bool] | None:
-    """Give a file's extent and whether it is widened from 8 bits, if it holds values of this type."""
+def _inspect(deep_type: str, version: int, path: str) -> _Finding | None:
+    """Look at a file, if it holds values of this type."""
     try:
-        image = open_image(read_head(path))
+        image = open_image(read_head(path), version)
         if image.deep_type != deep_type:
             return None
         raster = image.decode(1)
         extent = _extent(raster)
     except Exception:  # The file gets its reason when its turn comes to be read.
         return None
-    return (extent, is_widened(raster.values)) if extent else None
+    return _Finding(extent, is_widened(raster.values), raster.window) if extent else None
 
 
 def _extent(raster: Raster) -> Range | None:

@@ -14,13 +14,15 @@ if TYPE_CHECKING:
     from tifffile import TiffFile, TiffPage
 
 _WHITE_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR, _CIELAB = 0, 2, 3, 5, 6, 8
-_STRAIGHT_ALPHA = 2
+_PREMULTIPLIED_ALPHA, _STRAIGHT_ALPHA = 1, 2
 _JPEG_COMPRESSIONS = (6, 7)
 _LAYOUT_TAGS = {258, 273, 279, 320, 324, 325, 338, 339, 347}  # Depths, offsets, lengths and tables.
+_ALPHA_SAMPLE_SIDE = 256
+_OPAQUE_SHARE = 0.2  # More than a band saturates outside clouds, and less than a soft cut-out keeps opaque.
 
 
-def open_tiff(file: File) -> OpenImage:
-    """Read the header of a TIFF's first page."""
+def open_tiff(file: File, trust_alpha: bool = False) -> OpenImage:
+    """Read the header of a TIFF's first page. With `trust_alpha`, a band that is called alpha always is."""
     from tifffile import TiffFile
 
     with quietly, TiffFile(file.path) as tiff:
@@ -44,15 +46,16 @@ def open_tiff(file: File) -> OpenImage:
             with TiffImageFile(file.path) as image:
                 return Raster(np.array(image.convert("RGB")))
         with quietly, TiffFile(file.path) as tiff:
-            return _decode_page(tiff.pages.first)
+            return _decode_page(tiff.pages.first, trust_alpha)
 
     facts = FileFacts(
         "TIFF",
         *upright_size(page.imagewidth, page.imagelength, orientation),
-        bit_depth=8 if page.photometric == _PALETTE else int(np.max(page.bitspersample)),
+        bit_depth=int(np.max(page.bitspersample)),
         channels=3 if page.photometric == _PALETTE else page.samplesperpixel,
         file_size=file.size,
         multi_page=multi_page,
+        has_palette=page.photometric == _PALETTE,
     )
     # Pillow turns a TIFF upright by itself.
     return OpenImage(facts, decode, 1 if needs_pillow else orientation, deep_type if is_deep else None)
@@ -72,7 +75,7 @@ def _is_whole(tiff: "TiffFile", file_size: int) -> bool:
     )
 
 
-def _decode_page(page: "TiffPage") -> Raster:
+def _decode_page(page: "TiffPage", trust_alpha: bool) -> Raster:
     # The axes are (separate samples, depth, height, width, interleaved samples).
     stored = page.asarray(squeeze=False, maxworkers=1)[:, 0]
     values = np.moveaxis(stored[..., 0], 0, -1) if len(stored) > 1 else stored[0]
@@ -89,10 +92,28 @@ def _decode_page(page: "TiffPage") -> Raster:
         values = np.rint(values * np.float32(255 / (2**page.bitspersample - 1))).astype(np.uint8)
 
     samples = values.shape[2]
-    # OpenCV writes RGBA without naming the fourth sample. Premultiplied colour is already on black.
-    has_alpha = page.extrasamples[-1:] == (_STRAIGHT_ALPHA,) or (
+    # OpenCV writes RGBA without naming the fourth sample.
+    is_called_alpha = page.extrasamples[-1:] == (_STRAIGHT_ALPHA,) or (
         page.photometric == _RGB and samples == 4 and not page.extrasamples
     )
-    colours = values[..., : 3 if samples - has_alpha >= 3 else 1]
+    colours = values[..., : 3 if samples - is_called_alpha >= 3 else 1]
+    has_alpha = is_called_alpha and (trust_alpha or _is_opacity(values[..., -1], colours))
     raster = split_alpha(np.dstack([colours, values[..., -1]]) if has_alpha else colours)
-    return raster._replace(inverted=page.photometric == _WHITE_IS_ZERO)
+    # Premultiplied colour is already on black, so nothing is lost with its alpha.
+    used = colours.shape[2] + has_alpha + page.extrasamples.count(_PREMULTIPLIED_ALPHA)
+    return raster._replace(inverted=page.photometric == _WHITE_IS_ZERO, has_unread_bands=samples > used)
+
+
+def _is_opacity(band: np.ndarray, colours: np.ndarray) -> bool:
+    """Tell opacity from a band such as near infrared, which GDAL and tifffile call alpha by default.
+
+    Much of what a true alpha shows is fully opaque, whereas a measured band seldom reaches its top.
+    """
+    step = 1 + max(band.shape) // _ALPHA_SAMPLE_SIDE
+    band, colours = band[::step, ::step], colours[::step, ::step]
+    top = 1 if band.dtype.kind == "f" else np.iinfo(band.dtype).max
+    # Clouds and snow saturate every band, so they tell nothing.
+    telling = (band > 0) & (colours != top).any(axis=2)
+    shown = colours[telling]
+    is_one_ink = (shown == shown[:1]).all()  # Then the picture is in the alpha, however faint it is.
+    return bool(is_one_ink or (band[telling] == top).mean() > _OPAQUE_SHARE)

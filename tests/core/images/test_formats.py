@@ -1,3 +1,4 @@
+import struct
 import subprocess
 import sys
 
@@ -8,8 +9,8 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
-from eigenlens.plugin.core.images import IMAGE_SUFFIXES, ImageReader, browser_can_show
-from support.decoding import errors, read, read_pictures, reason, save, save_tiff, sources
+from eigenlens.plugin.core.images import IMAGE_SUFFIXES, ImageReader, IntensityScale, browser_can_show
+from support.decoding import errors, read, read_pictures, read_thumbnails, reason, save, save_tiff, sources
 
 # A file name, how Pillow saves it, and the mean error that its loss allows.
 SAVED = [
@@ -54,6 +55,21 @@ def test_palettes_and_single_bits_give_their_colours(tmp_path, photo, mode, suff
     path = save(tmp_path / f"a.{suffix}", photo, mode)
 
     assert errors(read(path), np.array(Image.fromarray(photo).convert(mode).convert("RGB"))).max() == 0
+
+
+def test_a_palette_has_the_depth_of_its_indices(tmp_path):
+    image = Image.frombytes("P", (4, 1), bytes([0, 5, 10, 15]))
+    image.putpalette(range(48))
+    image.save(tmp_path / "a.png")
+    image.save(tmp_path / "a.gif", optimize=False)
+    save_tiff(tmp_path / "a.tif", np.uint16([[0, 300]]), colormap=np.zeros((3, 2**16), np.uint16))
+    # One row of two pixels in one bit each, after a palette of red and blue.
+    header = struct.pack("<2sI4xIIiiHH24x", b"BM", 66, 62, 40, 2, 1, 1, 1)
+    (tmp_path / "a.bmp").write_bytes(header + b"\0\0\xff\0\xff\0\0\0" + b"\x40\0\0\0")
+
+    pictures = read_pictures(*(tmp_path / f"a.{suffix}" for suffix in ("png", "gif", "tif", "bmp")))
+
+    assert [picture.file.bit_depth for picture in pictures] == [4, 4, 16, 1]
 
 
 @pytest.mark.parametrize("name", ["a.pbm", "fax.tif"])
@@ -110,6 +126,58 @@ def test_colour_under_transparency_does_not_count(tmp_path, photo, name):
         save(path, rgba, lossless=True, exact=True)
 
     assert errors(read(path), photo * (alpha[..., None] / 255)).max() <= 0.5
+
+
+@pytest.mark.parametrize("scene", ["plain", "clouded", "mostly outside the swath"])
+@pytest.mark.parametrize("store", [np.uint8, lambda bands: bands * np.uint16(16), lambda bands: bands / 255])
+def test_infrared_that_is_called_alpha_darkens_nothing(tmp_path, photo, grey, store, scene):
+    bands = np.dstack([photo, grey // 2 + 40])
+    if scene != "plain":
+        bands[:90] = 255 if scene == "clouded" else 0
+    path = save_tiff(tmp_path / "a.tif", store(bands), photometric="rgb", extrasamples=["unassalpha"])
+
+    thumbnails = read_thumbnails(sources([path]), grey.shape)
+
+    assert errors(thumbnails.pixels[:][0], bands[..., :3]).max() <= 1
+    assert "first three bands" in thumbnails.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("bands", "extra", "is_noted"),
+    [
+        (2, [0], True),
+        (3, [0, 0], False),
+        (13, [0] * 12, True),
+        (4, [0, 0, 1], False),
+        (4, [0, 0, 2], False),
+        (5, [0, 0, 0, 2], True),
+    ],
+)
+def test_unread_bands_are_noted(tmp_path, bands, extra, is_noted):
+    values = np.full((8, 8, bands), 255, np.uint8)
+    path = save_tiff(
+        tmp_path / "a.tif", values, photometric="minisblack", planarconfig="contig", extrasamples=extra
+    )
+
+    assert len(read_thumbnails(sources([path]), (8, 8)).notes) == is_noted
+
+
+def test_runs_of_0_1_0_go_on_laying_every_alpha_on_black(tmp_path, photo, grey):
+    scene = save_tiff(tmp_path / "scene.tif", np.dstack([photo, grey]))
+    ink = save(tmp_path / "ink.png", np.dstack([photo * 0, grey]))
+
+    pixels = read_thumbnails(sources([scene, ink]), grey.shape, scale=IntensityScale.from_json(None)).pixels[
+        :
+    ]
+
+    assert errors(pixels[0], photo * (grey[..., None] / 255)).max() <= 0.5
+    assert pixels[1].max() == 0
+
+
+def test_faint_ink_in_a_tiff_is_not_taken_for_a_band(tmp_path, photo, grey):
+    path = save(tmp_path / "a.tif", np.dstack([np.full_like(photo, 200), grey // 2]))
+
+    assert errors(read(path), grey // 2 * (200 / 255)).max() <= 0.5
 
 
 @pytest.mark.parametrize(("ink", "ground"), [(0, 255), (30, 255), (255, 0), (120, 0)])

@@ -1,5 +1,7 @@
 """Real files against independent readers."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -22,7 +24,9 @@ def png_on_black(path):
     image = ImageOps.exif_transpose(Image.open(path))
     bits = path.read_bytes()[24]
     if image.mode in ("I;16", "L"):
-        values, key = np.array(image), image.info.get("transparency", -1)
+        # Whether Pillow scales the transparent value depends on its version.
+        _, has_key, after = path.read_bytes().partition(b"tRNS")
+        values, key = np.array(image), int.from_bytes(after[:2]) if has_key else -1
         white = np.iinfo(values.dtype).max
         return values * (255 / white) * (values != key * white // (2**bits - 1))
     if image.mode == "RGB" and bits == 16 and "transparency" in image.info:
@@ -37,6 +41,8 @@ def test_pngsuite(pack, capfd):
     reader = ImageReader(sources(paths))
 
     for path, picture in zip(paths, reader.map(lambda picture: picture), strict=True):
+        if named := re.fullmatch(r".{4}\d[gcpa](\d\d)", path.stem):  # The suite's names end in the depth.
+            assert picture.file.bit_depth == int(named[1]), path.name
         # Pillow drops the low byte of colour and of alpha, where we round.
         allowed = 2 if picture.file.bit_depth == 16 else 0.5
         assert errors(picture.pixels, png_on_black(path)).max() <= allowed, path.name
@@ -65,8 +71,8 @@ def test_dicom(pack):
         if scan.PhotometricInterpretation == "PALETTE COLOR":
             expected = apply_color_lut(values, scan) / 257
         elif "WindowCenter" in scan:
-            centre, width = np.ravel(scan.WindowCenter)[0], np.ravel(scan.WindowWidth)[0]
-            ends = [centre - width / 2, centre + width / 2 - 1]
+            centres, widths = np.ravel(scan.WindowCenter), np.ravel(scan.WindowWidth)
+            ends = [min(centres - widths / 2), max(centres + widths / 2 - 1)]
             expected = np.interp(apply_modality_lut(values, scan), ends, [0, 255])
         elif scan.BitsStored <= 8:
             expected = values * (255 / (2**scan.BitsStored - 1))

@@ -83,7 +83,7 @@ def test_crops_follow_the_upright_image(tmp_path, photo):
 
 def test_a_file_is_decoded_once_for_all_its_crops(png, large_jpeg, monkeypatch):
     opened, open_image = [], decoding.open_image
-    monkeypatch.setattr(decoding, "open_image", lambda file: opened.append(file) or open_image(file))
+    monkeypatch.setattr(decoding, "open_image", lambda *args: opened.append(args) or open_image(*args))
     many = [Source(path, (0, 0, 0.5, 0.5)) for path in (png, large_jpeg) for _ in range(1500)]
 
     assert list(ImageReader(many).map(lambda picture: picture.position)) == list(range(3000))
