@@ -1,5 +1,7 @@
 """Plain measurements of each image and its file (Alsallakh et al., section 2.4)."""
 
+from functools import partial
+
 import fiftyone as fo
 import numpy as np
 import plotly.graph_objects as go
@@ -7,7 +9,7 @@ from fiftyone.core.collections import SampleCollection
 
 from ..core.images import ImageReader, Reads, Request, read_alone
 from ..core.progress import Report
-from ..core.signals import SIGNALS, WORKING_SIDE, measure_picture
+from ..core.signals import SIGNALS, VERSION, WORKING_SIDE, measure_picture
 from ..figures.signals import signals_figure
 from ..store import scores
 from ..store.fields import Field
@@ -23,7 +25,9 @@ FILE_FACTS = [
     Field("aspect_ratio", "The width divided by the height"),
     Field("file_size", "The size of the file, in bytes", fo.IntField),
     Field("channels", "The channels that the file stores", fo.IntField),
-    Field("bit_depth", "The bits that the file stores for each channel", fo.IntField),
+    Field(
+        "bit_depth", "The bits that the file stores for each channel, or for a palette's index", fo.IntField
+    ),
     Field("format", "The file's format, judged by its content", fo.StringField),
 ]
 ROWS_A_BATCH = 4096
@@ -42,7 +46,7 @@ class SignalRun(Run):
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         reader = ImageReader(items.sources, self.scale)
-        columns = read_alone(_measure(reader), report)
+        columns = read_alone(_measure(reader, self.body.details.get("version", 1)), report)
         items, skipped = readable(items, reader)
         return self._scoring(items, columns, skipped, reader.scale)
 
@@ -73,13 +77,13 @@ def compute_signals(
     check_can_save(samples, header, {items.target: fields})
     with reporting(progress) as report:
         reader = ImageReader(items.sources)
-        columns = yield from _measure(reader)
+        columns = yield from _measure(reader, VERSION)
         items, skipped = readable(items, reader)
-        body = Body(skipped=skipped, notes=reader.notes, scale=reader.scale)
+        body = Body({"version": VERSION}, skipped=skipped, notes=reader.notes, scale=reader.scale)
         return SignalRun.save_columns(samples, header, body, items, fields, columns, report)
 
 
-def _measure(reader: ImageReader) -> Reads[list[np.ndarray]]:
+def _measure(reader: ImageReader, version: int) -> Reads[list[np.ndarray]]:
     """Give a column for each of `FIELDS`."""
     types = {fo.FloatField: float, fo.IntField: np.int64, fo.StringField: object}
     row_type = np.dtype([(field.name, types[field.type]) for field in FIELDS])
@@ -88,5 +92,6 @@ def _measure(reader: ImageReader) -> Reads[list[np.ndarray]]:
     def keep(rows: list[tuple]) -> None:
         batches.append(np.array(rows, row_type))
 
-    yield Request(reader, measure_picture, keep, ROWS_A_BATCH, (2 * WORKING_SIDE,) * 2)
+    measure = partial(measure_picture, version=version)
+    yield Request(reader, measure, keep, ROWS_A_BATCH, (2 * WORKING_SIDE,) * 2)
     return [np.concatenate([batch[field.name] for batch in batches]) for field in FIELDS]

@@ -6,10 +6,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .images import Picture, resize, with_channels
+from .images import Picture, find_content, resize, with_channels
 
 WORKING_SIDE = 256
 """Larger images are measured with their shorter side at this size, so that resolutions compare."""
+
+VERSION = 2
+"""Of the definitions below. A stored run measures new samples by its own, so that they compare with the old.
+
+Version 1 counted the edges of bars as sharp, gave a flat image a sharpness, and gave every palette 8 bits.
+"""
 
 CLIP_MARGIN = 2
 FLAT_RANGE = 2
@@ -74,39 +80,54 @@ TRAITS = {
 }
 
 
-def measure_signals(pixels: np.ndarray) -> np.ndarray:
-    """Measure uint8 pixels of shape (height, width, 1 or 3), in the order of `SIGNALS`."""
-    height, width, channels = pixels.shape
-    grey = with_channels(pixels, 1)
-    if (excess := min(height, width) / WORKING_SIDE) > 1:
-        size = (round(height / excess), round(width / excess))
+def measure_signals(pixels: np.ndarray, version: int = VERSION, no_edges: float = 0.0) -> np.ndarray:
+    """Measure an image, in the order of `SIGNALS`.
+
+    Args:
+        pixels: uint8 of shape (height, width, 1 or 3).
+        version: Of the definitions.
+        no_edges: The sharpness of a wholly empty image, which is neither sharp nor blurred. Pass NaN
+            wherever images are ranked or described by it.
+    """
+    channels = pixels.shape[2]
+    full_grey = with_channels(pixels, 1)
+    grey = _at_working_size(full_grey)
+    if channels == 3 and grey.shape != pixels.shape[:2]:
         # Averaging areas is the dearest step, and the mean colour does well enough without it.
-        grey, pixels = resize(grey, size), cv2.resize(pixels, size[::-1]) if channels == 3 else pixels
-    grey = np.ascontiguousarray(grey[..., 0])
+        pixels = cv2.resize(pixels, grey.shape[::-1])
     shares = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel().astype(float) / grey.size
     present = shares[shares > 0]
     brightness = shares @ _LEVELS
     local_range = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _NEIGHBOURHOOD)
+    empty = np.count_nonzero(local_range <= FLAT_RANGE) / grey.size
+    if version == 1:
+        sharpness = _sharpness(grey)
+    else:
+        sharpness = no_edges if empty == 1 else _sharpness(_without_bars(grey, full_grey))
     return np.array(
         [
             brightness,
             math.sqrt(shares @ (_LEVELS - brightness) ** 2),
-            _sharpness(grey),
+            sharpness,
             _noise(grey),
             abs(present @ np.log2(present)),
             _chroma(pixels) if channels == 3 else 0,
             shares[: CLIP_MARGIN + 1].sum(),
             shares[-CLIP_MARGIN - 1 :].sum(),
-            np.count_nonzero(local_range <= FLAT_RANGE) / grey.size,
+            empty,
         ]
     )
 
 
-def measure_picture(picture: Picture) -> tuple[float | str, ...]:
+def measure_picture(picture: Picture, version: int = VERSION) -> tuple[float | str, ...]:
     """Give the signals, then the megapixels, aspect ratio, file size, channels, bit depth and format."""
     (height, width), file = picture.full_size, picture.file
-    facts = (height * width / 1e6, width / height, file.file_size, file.channels, file.bit_depth, file.format)
-    return (*measure_signals(picture.pixels).tolist(), *facts)
+    signals = measure_signals(picture.pixels, version, no_edges=math.nan).tolist()
+    bit_depth = file.bit_depth
+    if version == 1 and file.has_palette and file.format != "DICOM":
+        bit_depth = 8
+    facts = (height * width / 1e6, width / height, file.file_size, file.channels, bit_depth, file.format)
+    return (*signals, *facts)
 
 
 def measure_traits(pixels: np.ndarray) -> np.ndarray:
@@ -141,6 +162,25 @@ def measure_traits(pixels: np.ndarray) -> np.ndarray:
             green - (red + blue) / 2,
         ]
     )
+
+
+def _at_working_size(grey: np.ndarray) -> np.ndarray:
+    """Shrink levels of shape (height, width, 1) to `WORKING_SIDE`, and drop their last axis."""
+    height, width, _ = grey.shape
+    if (excess := min(height, width) / WORKING_SIDE) > 1:
+        grey = resize(grey, (round(height / excess), round(width / excess)))
+    return np.ascontiguousarray(grey[..., 0])
+
+
+def _without_bars(grey: np.ndarray, full_grey: np.ndarray) -> np.ndarray:
+    """Cut off any bars, whose edges would outweigh all those of a blurred photo."""
+    content = find_content(grey)
+    if content is None:
+        return grey
+    # It is cut from the full image, since the bars also changed how far the photo was shrunk.
+    factor = len(full_grey) / len(grey)
+    rows, columns = (slice(round(span.start * factor), round(span.stop * factor)) for span in content)
+    return _at_working_size(full_grey[rows, columns])
 
 
 def _sharpness(grey: np.ndarray) -> float:

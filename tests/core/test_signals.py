@@ -46,6 +46,32 @@ def test_sharpness_falls_with_blur_but_not_with_exposure_or_resolution():
     assert signals(photo.repeat(2, 0).repeat(2, 1)) == pytest.approx(signals(photo), abs=0.02, rel=0.01)
 
 
+@pytest.mark.parametrize("quality", [None, 75])
+@pytest.mark.parametrize(
+    ("bars", "level"),
+    [((71, 71, 0, 0), 0), ((0, 0, 45, 45), 114), ((0, 150, 0, 0), 0), ((30, 30, 30, 30), 255)],
+)
+@pytest.mark.parametrize("sigma", [0.3, 5])
+def test_bars_do_not_change_the_sharpness(sigma, bars, level, quality):
+    def sharpness(pixels):
+        if quality:
+            pixels = cv2.imdecode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1)
+        return signals(pixels)["sharpness"]
+
+    photo = cv2.GaussianBlur(data.coffee()[100:300, 100:500], (0, 0), sigma)
+    barred = cv2.copyMakeBorder(photo, *bars, cv2.BORDER_CONSTANT, value=(level,) * 3)
+
+    assert sharpness(barred) == pytest.approx(sharpness(photo), abs=0.05)
+
+
+def test_the_outline_of_a_shape_on_a_plain_ground_is_no_bar():
+    shaded = np.tile(np.linspace(150, 250, 200).astype(np.uint8), (200, 1))
+    disc = shaded * cv2.circle(np.zeros_like(shaded), (100, 100), 40, 1, -1)
+    square = np.pad(np.full((100, 100), 200, np.uint8), 50)
+
+    assert min(signals(shape)["sharpness"] for shape in (disc, square)) > 0.5
+
+
 def test_a_blank_half_is_empty():
     pixels = np.random.default_rng(0).integers(0, 256, (100, 100), np.uint8)
     pixels[50:] = 128

@@ -1,5 +1,6 @@
 """The one decoder behind every analysis: image files in, upright 8-bit pixels out."""
 
+from .bars import find_content
 from .boxes import Box
 from .decoding import Picture, Source
 from .files import FileFacts, UnreadableImage
@@ -25,6 +26,7 @@ __all__ = [
     "Source",
     "UnreadableImage",
     "browser_can_show",
+    "find_content",
     "is_image",
     "read_alone",
     "read_frame",
