@@ -34,6 +34,7 @@ def open_dicom(file: File) -> OpenImage:
             return Raster(palette_colours(stored, header))
         window, is_descending = read_voi(header) if facts.channels == 1 else (None, False)
         inverted = (header.get("PhotometricInterpretation") == "MONOCHROME1") != is_descending
+        black: np.generic
         if is_deep:
             values = rescaled(stored, header)
             values = values if dose_scaling == 1 else values * np.float32(dose_scaling)
