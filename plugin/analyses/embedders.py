@@ -109,10 +109,10 @@ def _timm_model(name: str, report: Report) -> Iterator[tuple[tuple[int, int] | N
     import torch
 
     from ..core.backbones import input_size, load_timm, normalised
-    from ..core.devices import choose_device, computing_on, fastest_dtype, precision
+    from ..core.devices import choose_device, computing_on, fastest_dtype, precision, to_device
 
     device = choose_device()
-    model = load_timm(name, report, num_classes=0).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = to_device(load_timm(name, report, num_classes=0), device)
     with computing_on(device), precision(device, fastest_dtype(device)), torch.inference_mode():
         yield (
             input_size(model),

@@ -2,6 +2,7 @@
 
 import importlib.util
 import platform
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import metadata
@@ -9,7 +10,7 @@ from importlib import metadata
 from packaging.requirements import Requirement
 
 from ..core.cache import cache_folder
-from ..core.errors import InputError
+from ..core.errors import InputError, ResultWarning
 from ..setup.mongod import database_uri, fiftyone_mongod
 
 EXTRAS = {"dicom": "pydicom", "heic": "pillow_heif", "saliency": "captum", "dask": "distributed"}
@@ -96,10 +97,14 @@ def _plugin() -> str:
 
 
 def _device() -> str:
-    from ..core.devices import choose_device
+    from ..core.devices import choose_device, gpu_fault, list_gpus
     from ..core.threads import core_count
 
-    return f"{core_count()} CPU cores; the autoencoder trains on {choose_device()}"
+    with warnings.catch_warnings(action="ignore", category=ResultWarning):  # The faults are told below.
+        in_use = f"{core_count()} CPU cores; networks run on {choose_device()}"
+    if faults := [fault for gpu in list_gpus() if (fault := gpu_fault(gpu))]:
+        raise InputError(" ".join([f"{in_use}.", *faults]))
+    return in_use
 
 
 def _extras() -> str:

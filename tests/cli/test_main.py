@@ -13,6 +13,7 @@ from eigenlens.plugin.analyses.catalog import ANALYSES
 from eigenlens.plugin.cli import viewer
 from eigenlens.plugin.cli.main import main
 from support.commands import EIGENLENS, ask_app, serving
+from support.gpus import OLD_DRIVER, pretend_gpus
 
 pytestmark = pytest.mark.usefixtures("plugins_dir")
 
@@ -126,6 +127,15 @@ def test_doctor_goes_on_past_a_silent_database_and_hides_its_password(run, monke
     assert "does not answer" in printed
     assert "CPU cores" in printed
     assert "secret" not in printed
+
+
+def test_doctor_reports_a_gpu_that_torch_cannot_use(run, monkeypatch):
+    pretend_gpus(monkeypatch, OLD_DRIVER)
+
+    [line] = [line for line in run("doctor")[1].splitlines() if "too old" in line]
+
+    assert line.split()[:2] == ["PROBLEM", "Device"]
+    assert "networks run on cpu" in line
 
 
 def test_open_reuses_results_and_scores_new_files(run, folder, monkeypatch):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..cluster import map_batches
-from ..devices import choose_device, computing_on, fastest_dtype, pass_slices, precision, to_tensor
+from ..devices import choose_device, computing_on, fastest_dtype, pass_slices, precision, to_device, to_tensor
 from ..errors import InputError
 from ..progress import Report, silent
 from ..rows import RowFile, Rows
@@ -21,7 +21,7 @@ class Autoencoder:
     """A trained network, with NumPy arrays in and out."""
 
     def __init__(self, network: Network, device: torch.device) -> None:
-        self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network = to_device(network, device)
         self.device = device
         self._exponent = network.architecture.exponent
         # In float32, a stored model gives the same scores on every kind of CPU.

@@ -11,7 +11,7 @@ from ..autoencoder.model import Autoencoder
 from ..autoencoder.presets import PRESETS
 from ..autoencoder.training import train_autoencoder
 from ..backbones import load_timm, normalised
-from ..devices import choose_device, computing_on, fastest_dtype, on_this_thread, pass_slices
+from ..devices import choose_device, computing_on, fastest_dtype, on_this_thread, pass_slices, to_device
 from ..images import resize, with_channels
 from ..progress import Report
 from ..rows import Rows
@@ -30,7 +30,7 @@ class PretrainedNetwork:
         self._dtype = fastest_dtype(self._device)
         self.threads = _threads_for(self._device)
         model = load_timm(BACKBONE, report, OFFLINE, features_only=True, out_indices=(0, 1, 2, 3))
-        self._model = model.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._model = to_device(model, self._device)
         for layer in model.modules():
             if isinstance(layer, torch.nn.Conv2d):
                 # Rounded alike on every device, so that a stored model scores alike on all.

@@ -11,7 +11,7 @@ from PIL import Image
 from timm.data import ImageNetInfo, create_transform, infer_imagenet_subset
 
 from ..backbones import input_size, load_timm
-from ..devices import choose_device, computing_on, to_tensor
+from ..devices import choose_device, computing_on, fastest_layout, to_device, to_tensor
 from ..errors import InputError
 from ..images import resize, with_channels
 from ..progress import Report
@@ -48,14 +48,16 @@ def timm_classes(model: str | torch.nn.Module) -> Classes | None:
 class Network:
     """A classifier of RGB images from 0 to 1. One from timm gets its own size, crop and normalisation."""
 
-    def __init__(self, module: torch.nn.Module, size: tuple[int, int] | None, channels_last: bool) -> None:
+    def __init__(
+        self, module: torch.nn.Module, size: tuple[int, int] | None, layout: torch.memory_format
+    ) -> None:
         self.module, self.device = module, device_of(module)
         self._config: Mapping[str, Any] = getattr(module, "pretrained_cfg", {})
         self.size = size or (input_size(module) if self._config else DEFAULT_SIZE)
         cropping = {name: self._config.get(name) for name in ("crop_pct", "crop_mode", "interpolation")}
         given = {name: value for name, value in cropping.items() if value}
         self._crop = create_transform((3, *self.size), use_prefetcher=True, **given)  # Gives uint8.
-        self._layout = torch.channels_last if channels_last else torch.contiguous_format
+        self._layout = layout
         self._mean, self._spread = (
             torch.tensor(self._config.get(name, [default]), device=self.device).reshape(-1, 1, 1)
             for name, default in [("mean", 0.0), ("std", 1.0)]
@@ -104,12 +106,13 @@ class Network:
 def opened(model: str | torch.nn.Module, size: tuple[int, int] | None, report: Report) -> Iterator[Network]:
     """Load a timm model by name, or borrow a module."""
     if isinstance(model, str):
-        # A third faster. A user's module is left as it is: one that calls `view` would fail on this layout.
-        module = load_timm(model, report).to(choose_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        device = choose_device()
+        module, layout = to_device(load_timm(model, report), device), fastest_layout(device)
     else:
-        module = model
+        # A user's module is left as it is: one that calls `view` would fail on channels-last.
+        module, layout = model, torch.contiguous_format
     with evaluating(module):
-        yield Network(module, size, channels_last=isinstance(model, str))
+        yield Network(module, size, layout)
 
 
 @contextmanager
