@@ -28,6 +28,8 @@ class Embeddings(NamedTuple):
     vectors: RowFile
     skipped: dict[int, str]
     scale: IntensityScale | None = None
+    revision: str | None = None
+    """The commit of a timm model's weights."""
 
 
 def source_kind(samples: SampleCollection, target: Target, source: str | fo.Model) -> str:
@@ -57,14 +59,16 @@ def embed(
     kind: str,
     scale: IntensityScale | None,
     report: Report,
+    revision: str | None = None,
 ) -> Embeddings:
-    """Give each item its vector."""
+    """Give each item its vector. To match an earlier run, pass its `scale` and `revision`."""
     if kind == "field":
         report("Reading embeddings", 0.0)
         return _gather(read_vectors(samples._root_dataset, items, source), len(items), report)
     report("Loading the model", 0.0)
     reader = ImageReader(items.sources, scale)
-    with (_timm_model if kind == "timm" else _fiftyone_model)(source, report) as (size, forward):
+    model = _timm_model(source, revision, report) if kind == "timm" else _fiftyone_model(source)
+    with model as (size, forward, revision):
         images = reader.map(
             lambda picture: with_channels(resize(picture.pixels, size) if size else picture.pixels, 3),
             min_size=size,
@@ -75,11 +79,10 @@ def embed(
             for batch in iter_batches(images, IMAGES_A_PASS if size else 1)
             for vector in forward(batch)
         )
-        rows, unfinite, _ = _gather(vectors)
+        gathered = _gather(vectors)
     kept = reader.kept
-    return Embeddings(
-        rows, reader.skipped | {int(kept[at]): why for at, why in unfinite.items()}, reader.scale
-    )
+    skipped = reader.skipped | {int(kept[at]): why for at, why in gathered.skipped.items()}
+    return Embeddings(gathered.vectors, skipped, reader.scale, revision)
 
 
 def _gather(vectors: Iterable[np.ndarray | None], count: int = 0, report: Report | None = None) -> Embeddings:
@@ -101,29 +104,35 @@ def _gather(vectors: Iterable[np.ndarray | None], count: int = 0, report: Report
     return Embeddings(rows, skipped)
 
 
-Forward = Callable[[Any], np.ndarray]
+class Embedder(NamedTuple):
+    """A loaded model: the size that it needs, if any, what embeds a batch, and the commit of its weights."""
+
+    size: tuple[int, int] | None
+    forward: Callable[[Any], np.ndarray]
+    revision: str | None = None
 
 
 @contextmanager
-def _timm_model(name: str, report: Report) -> Iterator[tuple[tuple[int, int] | None, Forward]]:
+def _timm_model(name: str, revision: str | None, report: Report) -> Iterator[Embedder]:
     import torch
 
-    from ..core.backbones import input_size, load_timm, normalised
+    from ..core.backbones import input_size, load_timm, normalised, revision_of
     from ..core.devices import choose_device, computing_on, fastest_dtype, precision, to_device
 
     device = choose_device()
-    model = to_device(load_timm(name, report, num_classes=0), device)
+    model = to_device(load_timm(name, report, revision=revision, num_classes=0), device)
     with computing_on(device), precision(device, fastest_dtype(device)), torch.inference_mode():
-        yield (
+        yield Embedder(
             input_size(model),
             lambda images: model(normalised(model, np.array(images), device)).float().cpu().numpy(),
+            revision_of(model),
         )
 
 
 @contextmanager
-def _fiftyone_model(source: Any, report: Report) -> Iterator[tuple[tuple[int, int] | None, Forward]]:
+def _fiftyone_model(source: Any) -> Iterator[Embedder]:
     model = load_zoo_model(source) if isinstance(source, str) else source
     if not model.has_embeddings:
         raise InputError(f"This {type(model).__name__} gives no embeddings. Choose a model that does.")
     with model:
-        yield None, lambda images: np.array([model.embed(image) for image in images])
+        yield Embedder(None, lambda images: np.array([model.embed(image) for image in images]))

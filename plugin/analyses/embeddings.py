@@ -34,7 +34,8 @@ class EmbeddingRun(ComponentRun):
                 f"This run used a loaded {source}, which cannot be stored. "
                 "Compute it again on all the samples, or from an embeddings field."
             )
-        vectors, skipped, scale = embed(samples, items, source, kind, self.scale, report)
+        revision = self.body.details.get("revision")
+        vectors, skipped, scale, _ = embed(samples, items, source, kind, self.scale, report, revision)
         reasons = reasons_by_id(items, skipped)
         if vectors.shape[1] != len(self.basis.mean):
             raise InputError(
@@ -87,11 +88,11 @@ def compute_embedding_components(
     check_can_save(samples, header, {items.target: fields})
 
     with reporting(progress) as report:
-        vectors, skipped, scale = embed(samples, items, embeddings, kind, None, report)
+        vectors, skipped, scale, revision = embed(samples, items, embeddings, kind, None, report)
         reasons = reasons_by_id(items, skipped)
         items = items.without(skipped)
         basis = fit_components(vectors, n_components, method, seed, report)
-        details = {"feature_shape": vectors.shape[1:], "kind": kind}
+        details = {"feature_shape": vectors.shape[1:], "kind": kind, "revision": revision}
         body = Body(details, basis.to_arrays(), reasons, list(basis.notes), scale=scale)
         scores = basis.transform(vectors).T
         return EmbeddingRun.save_columns(samples, header, body, items, fields, scores, report)

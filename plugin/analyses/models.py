@@ -124,6 +124,8 @@ def check_outputs(probabilities: np.ndarray, classes: Classes) -> None:
 class FiftyOneClassifier:
     """A FiftyOne model, used like a `Network`. It does its own resizing, so images are passed whole."""
 
+    revision = None  # Only the weights of a timm name have a known commit.
+
     def __init__(self, model: fo.Model, classes: Classes, size: tuple[int, int] | None) -> None:
         self.model, self.classes, self.size = model, classes, size
 

@@ -179,6 +179,7 @@ def compute_sensitivity(
                 "titles": titles,
                 "order": tree.order,
                 "branches": tree.branches,
+                "revision": classifier.revision,
             },
             arrays=tally.to_arrays(),
             skipped=skipped,

@@ -1,20 +1,16 @@
 """Pretrained networks from timm. Importing this loads torch."""
 
-import logging
+from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import numpy as np
 import timm
 import torch
 
 from .devices import to_tensor
-from .errors import DownloadError, InputError
+from .errors import InputError
+from .hub import fetch_weights
 from .progress import Report, silent
-
-logger = logging.getLogger("eigenlens")
-
-WEIGHTS = "model.safetensors"
 
 
 def is_timm_name(name: str) -> bool:
@@ -22,13 +18,16 @@ def is_timm_name(name: str) -> bool:
     return timm.is_model(name.removeprefix("timm/"))
 
 
-def load_timm(name: str, report: Report = silent, remedy: str = "", **options: Any) -> torch.nn.Module:
+def load_timm(
+    name: str, report: Report = silent, remedy: str = "", revision: str | None = None, **options: Any
+) -> torch.nn.Module:
     """Load a pretrained model for inference. The network is used only if the weights are not on disk yet.
 
     Args:
         name: Such as "resnet18" or "timm/resnet18.a1_in1k".
         report: Told of a download.
         remedy: What else the user can do if the download fails.
+        revision: The commit of the weights, as `revision_of` gave it for an earlier run.
         **options: For `timm.create_model`.
     """
     name = name.removeprefix("timm/")
@@ -38,20 +37,15 @@ def load_timm(name: str, report: Report = silent, remedy: str = "", **options: A
         raise InputError(f"timm has no pretrained model '{name}'. See timm.list_pretrained().") from error
     if not repository:
         raise InputError(f"timm has no weights for '{name}' on Hugging Face. See timm.list_pretrained().")
-    weights = huggingface_hub.try_to_load_from_cache(repository, WEIGHTS)
-    if not isinstance(weights, str):
-        logger.warning("Downloading %s from huggingface.co, once. None of your data is sent.", repository)
-        report(f"Downloading {repository}, once", 0.0)
-        try:
-            weights = huggingface_hub.hf_hub_download(repository, WEIGHTS)
-        except Exception as error:  # Each layer between here and the hub has errors of its own.
-            raise DownloadError(
-                f"{repository} could not be downloaded from huggingface.co ({type(error).__name__}). "
-                f"Check the connection. {remedy}".strip()
-            ) from error
-    return timm.create_model(
-        name, pretrained=True, pretrained_cfg_overlay={"file": weights}, **options
-    ).eval()
+    weights = fetch_weights(repository, revision, report, remedy)
+    # Without custom_load=False, timm before 1.0.31 reads the file in the format of the model's first release.
+    source = {"file": str(weights), "custom_load": False}
+    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, **options).eval()
+
+
+def revision_of(model: Any) -> str:
+    """Give the commit of the weights of a model from `load_timm`."""
+    return Path(model.pretrained_cfg["file"]).parent.name
 
 
 def input_size(model: Any) -> tuple[int, int]:

@@ -1,5 +1,7 @@
 """The error and the warning that are addressed to users."""
 
+import errno
+
 
 class InputError(ValueError):
     """A problem that the user can fix. The message names the cause and the remedy."""
@@ -15,6 +17,11 @@ class DownloadError(InputError):
 
 class ResultWarning(UserWarning):
     """A result stands, but there is something to know before trusting it."""
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Tell whether a write failed for lack of space or quota."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def missing_extra(purpose: str, extra: str) -> str:

@@ -168,11 +168,11 @@ def test_what_cannot_work_is_refused_before_any_work(dataset):
 
 
 def test_a_failed_download_names_the_option_that_needs_none(dataset, monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", refuse)
 
     with pytest.raises(el.InputError, match="features='autoencoder'"):
         el.find_edge_cases(dataset)

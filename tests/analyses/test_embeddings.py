@@ -9,6 +9,7 @@ from sklearn.decomposition import PCA
 
 import eigenlens as el
 from support.datasets import scores_of
+from support.hub import publish, use_empty_cache
 
 VECTORS = np.random.default_rng(0).normal(size=(160, 12)) * np.linspace(4, 1, 12)
 
@@ -48,6 +49,22 @@ def test_a_timm_model_gives_the_components_of_its_own_preprocessing(dataset):
             torch.stack([prepare(Image.open(path).convert("RGB")) for path in few.values("filepath")])
         )
     assert abs(np.corrcoef(scores_of(few, run)[:, 0], exact(vectors.numpy())[:, 0])[0, 1]) > 0.95
+
+
+def test_new_samples_are_scored_with_the_weights_that_the_run_was_computed_with(
+    dataset, monkeypatch, tmp_path
+):
+    use_empty_cache(monkeypatch, tmp_path)
+    few, name = dataset.limit(6), "test_vit.r160_in1k"
+    publish(name, "a" * 40)
+    run = el.compute_embedding_components(few, name, n_components=2)
+    before = scores_of(few, run)
+
+    publish(name, "b" * 40)
+    el.load_run(dataset, run.key).apply(few)
+
+    np.testing.assert_allclose(scores_of(few, run), before, atol=1e-4)
+    assert run.body.details["revision"] == "a" * 40
 
 
 def test_a_fiftyone_model(dataset):

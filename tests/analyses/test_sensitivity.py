@@ -112,6 +112,7 @@ def test_a_pretrained_model_agrees_with_timm_on_real_photos(pack):
     labels = [path.stem[10:] if number % 2 else path.stem[:9] for number, path in enumerate(paths)]
     photos = dataset_of(paths, ground_truth=[fo.Classification(label=label) for label in labels])
     run = el.compute_sensitivity(photos, "timm/resnet18.a1_in1k", "ground_truth")
+    assert run.body.details["revision"] == "491b427b45c94c7fb0e78b5474cc919aff584bbf"
     network = load_timm("resnet18.a1_in1k")
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
     with torch.inference_mode():

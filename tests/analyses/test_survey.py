@@ -28,11 +28,11 @@ def test_previews_are_made_only_where_they_help(blob_paths, tmp_path):
 
 
 def test_without_a_network_edge_cases_come_from_an_autoencoder(dataset, monkeypatch):
-    def unreachable(*_):
+    def unreachable(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
 
     messages = el.survey(dataset).messages
 

@@ -10,7 +10,7 @@ from torch.nn.functional import adaptive_avg_pool2d
 from ..autoencoder.model import Autoencoder
 from ..autoencoder.presets import PRESETS
 from ..autoencoder.training import train_autoencoder
-from ..backbones import load_timm, normalised
+from ..backbones import load_timm, normalised, revision_of
 from ..devices import choose_device, computing_on, fastest_dtype, on_this_thread, pass_slices, to_device
 from ..images import resize, with_channels
 from ..progress import Report
@@ -25,11 +25,12 @@ OFFLINE = "Or pass features='autoencoder', which trains on your own images and d
 class PretrainedNetwork:
     """The stem and first three stages of ResNet-18. Its last stage tells of the subject, not of the image."""
 
-    def __init__(self, device: str | None, report: Report) -> None:
+    def __init__(self, device: str | None, report: Report, revision: str | None = None) -> None:
         self._device = choose_device(device)
         self._dtype = fastest_dtype(self._device)
         self.threads = _threads_for(self._device)
-        model = load_timm(BACKBONE, report, OFFLINE, features_only=True, out_indices=(0, 1, 2, 3))
+        model = load_timm(BACKBONE, report, OFFLINE, revision, features_only=True, out_indices=(0, 1, 2, 3))
+        self.revision = revision_of(model)
         self._model = to_device(model, self._device)
         for layer in model.modules():
             if isinstance(layer, torch.nn.Conv2d):
@@ -62,6 +63,7 @@ class OwnNetwork:
     """An autoencoder that was trained on the dataset."""
 
     SIZE = PRESETS["fast"].size
+    revision = None  # Its weights are stored with the run.
 
     def __init__(self, model: Autoencoder) -> None:
         self._model = model

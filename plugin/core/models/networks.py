@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from timm.data import ImageNetInfo, create_transform, infer_imagenet_subset
 
-from ..backbones import input_size, load_timm
+from ..backbones import input_size, load_timm, revision_of
 from ..devices import choose_device, computing_on, fastest_layout, to_device, to_tensor
 from ..errors import InputError
 from ..images import resize, with_channels
@@ -49,9 +49,13 @@ class Network:
     """A classifier of RGB images from 0 to 1. One from timm gets its own size, crop and normalisation."""
 
     def __init__(
-        self, module: torch.nn.Module, size: tuple[int, int] | None, layout: torch.memory_format
+        self,
+        module: torch.nn.Module,
+        size: tuple[int, int] | None,
+        layout: torch.memory_format,
+        revision: str | None,
     ) -> None:
-        self.module, self.device = module, device_of(module)
+        self.module, self.device, self.revision = module, device_of(module), revision
         self._config: Mapping[str, Any] = getattr(module, "pretrained_cfg", {})
         self.size = size or (input_size(module) if self._config else DEFAULT_SIZE)
         cropping = {name: self._config.get(name) for name in ("crop_pct", "crop_mode", "interpolation")}
@@ -112,7 +116,7 @@ def opened(model: str | torch.nn.Module, size: tuple[int, int] | None, report: R
         # A user's module is left as it is: one that calls `view` would fail on channels-last.
         module, layout = model, torch.contiguous_format
     with evaluating(module):
-        yield Network(module, size, layout)
+        yield Network(module, size, layout, revision_of(module) if isinstance(model, str) else None)
 
 
 @contextmanager
