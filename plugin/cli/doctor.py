@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 from ..core.cache import cache_folder
 from ..core.errors import InputError, ResultWarning
-from ..setup.mongod import database_uri, fiftyone_mongod
+from ..setup.mongod import database_uri, ensure_mongod, fiftyone_mongod
 
 EXTRAS = {"dicom": "pydicom", "heic": "pillow_heif", "saliency": "captum", "dask": "distributed"}
 
@@ -59,19 +59,9 @@ def _versions() -> str:
 def _database() -> str:
     if not database_uri() and not fiftyone_mongod().is_file():
         raise InputError(f"{fiftyone_mongod()} is missing. Run: eigenlens install")
+    ensure_mongod()
     import fiftyone as fo
-    import pymongo
 
-    if database_uri():
-        # FiftyOne itself would wait for half a minute.
-        with pymongo.MongoClient[dict](database_uri(), serverSelectionTimeoutMS=3000) as client:
-            try:
-                client.admin.command("ping")
-            except pymongo.errors.ConnectionFailure as error:
-                raise InputError(
-                    "The server at FiftyOne's database_uri does not answer. Start it, or correct "
-                    "FIFTYONE_DATABASE_URI or FiftyOne's config.json."
-                ) from error
     version = fo.core.odm.get_db_client().server_info()["version"]
     # The URI is not shown, as it may hold a password.
     place = "at FiftyOne's database_uri" if database_uri() else "run by FiftyOne"

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from ..core.cache import cache_folder
 from ..core.errors import InputError, ResultWarning
-from ..setup.mongod import ensure_mongod
+from ..setup.mongod import install_mongod
 
 PLUGIN_NAME = "@eigenlens/eigenlens"
 SOURCE = Path(__file__).parents[2]
@@ -32,7 +32,7 @@ MARKER = ".made-by-eigenlens-install"
 
 def set_up() -> Path:
     """Give FiftyOne a database and this plugin, warn if the App would not show it, and return its folder."""
-    ensure_mongod()
+    install_mongod()
     folder = install_plugin()
     if problem := plugin_problem(folder):
         warnings.warn(problem, ResultWarning, stacklevel=2)

@@ -3,7 +3,8 @@
 import shlex
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
@@ -11,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 from cyclopts import App, Parameter, validators
 
 from ..analyses.catalog import ANALYSES, TOOLS
-from ..core.errors import InputError, ResultWarning
+from ..core.errors import InputError, ResultWarning, is_disk_full
 from ..core.progress import Report
+from ..setup.connection import explaining_database_errors
 
 if TYPE_CHECKING:
     from fiftyone import Dataset
@@ -142,19 +144,38 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = show_warning
         try:
-            app(arguments)
+            with explaining_database_errors(), _explaining_full_disk():
+                app(arguments)
         except InputError as error:
             print(f"Error: {error}", file=sys.stderr)
             sys.exit(1)
 
 
+@contextmanager
+def _explaining_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # Python looks for a temporary folder by writing in each, and does not say why that failed.
+        if "No usable temporary directory" in str(error):
+            raise InputError(
+                f"{error.strerror}. Free some space, or set TMPDIR to another folder."
+            ) from error
+        if not is_disk_full(error):
+            raise
+        place = f" at {error.filename}" if error.filename else ""
+        raise InputError(f"The disk is full{place}. Free some space, and run the command again.") from error
+
+
 def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | None, browser: bool) -> None:
     from ..analyses.declaration import reporting
     from ..analyses.survey import survey
+    from ..setup.mongod import ensure_mongod
     from .installation import set_up
     from .viewer import choose_port, serve
 
     choose_port(port)  # A busy port is refused before the long work, too.
+    ensure_mongod()
     set_up()
     with reporting(None) as report:
         dataset, messages = load(report)

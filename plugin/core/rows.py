@@ -5,7 +5,8 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from typing import Protocol
+from contextlib import suppress
+from typing import IO, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -48,7 +49,7 @@ class RowFile:
         self._lock = threading.Lock()
         with writing_to_cache():
             self._file = tempfile.TemporaryFile(dir=cache_folder())  # noqa: SIM115 - closed by the finalizer
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _discard, self._file)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -81,3 +82,9 @@ class RowFile:
             self._file.seek(start * self._row_bytes)
             self._file.readinto(rows.data)
         return rows
+
+
+def _discard(file: IO[bytes]) -> None:
+    # On a full disk, closing tries again to write what `append` has already failed on.
+    with suppress(OSError):
+        file.close()

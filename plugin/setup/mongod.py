@@ -1,7 +1,7 @@
 """Give FiftyOne a MongoDB server where its own is missing.
 
 pip downloads ``mongod`` while it installs FiftyOne, and still succeeds where that download is blocked.
-FiftyOne connects at its first query, so this has to run before that. Nothing here imports FiftyOne.
+FiftyOne connects at its first query, so this has to run before that.
 """
 
 import json
@@ -17,6 +17,7 @@ import platformdirs
 from filelock import FileLock
 
 from ..core.errors import InputError
+from .connection import check_server, start_own_server
 
 CONDA_PACKAGE = "mongodb=7.0"
 OLDEST_MAJOR_VERSION = 6
@@ -24,7 +25,20 @@ EXECUTABLE = "mongod.exe" if sys.platform == "win32" else "mongod"
 
 
 def ensure_mongod() -> None:
-    """Make sure that FiftyOne has a database server, from PATH or conda-forge if it lacks its own.
+    """Make sure that FiftyOne has a database server, and that it answers.
+
+    Raises:
+        InputError: There is none, or it is dead. The message says what to do.
+    """
+    if uri := database_uri():
+        check_server(uri)
+    else:
+        install_mongod()
+        start_own_server()
+
+
+def install_mongod() -> None:
+    """Give FiftyOne a server from PATH or conda-forge, if it needs one. This does not import FiftyOne.
 
     Raises:
         InputError: There is none and none can be installed. The message says what to install.

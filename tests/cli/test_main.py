@@ -1,18 +1,22 @@
+import errno
 import json
 import os
 import socket
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import fiftyone as fo
 import psutil
+import pymongo
 import pytest
 
 import eigenlens as el
 from eigenlens.plugin.analyses.catalog import ANALYSES
-from eigenlens.plugin.cli import viewer
+from eigenlens.plugin.cli import installation, viewer
 from eigenlens.plugin.cli.main import main
 from support.commands import EIGENLENS, ask_app, serving
+from support.databases import dead_database
 from support.gpus import OLD_DRIVER, pretend_gpus
 
 pytestmark = pytest.mark.usefixtures("plugins_dir")
@@ -42,7 +46,7 @@ def test_help_imports_nothing_heavy(arguments):
 
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "cyclopts" in imported
-    assert imported.isdisjoint({"fiftyone", "numpy", "torch"})
+    assert imported.isdisjoint({"fiftyone", "numpy", "pymongo", "torch"})
 
 
 @pytest.mark.parametrize(
@@ -116,17 +120,62 @@ def test_doctor_fails_until_the_plugin_is_installed(run):
 
 
 def test_doctor_goes_on_past_a_silent_database_and_hides_its_password(run, monkeypatch):
-    with socket.socket() as silent_server:
-        silent_server.bind(("127.0.0.1", 0))
-        port = silent_server.getsockname()[1]
-        monkeypatch.setenv("FIFTYONE_DATABASE_URI", f"mongodb://me:secret@127.0.0.1:{port}")
-
+    with dead_database(monkeypatch):
         status, printed = run("doctor")
 
     assert status == 1
     assert "does not answer" in printed
     assert "CPU cores" in printed
     assert "secret" not in printed
+
+
+@pytest.mark.parametrize("command", [["open", "photos"], ["compute", "signals", "photos"]])
+def test_a_dead_database_gets_one_line(run, monkeypatch, command):
+    with dead_database(monkeypatch):
+        status, printed = run(*command)
+
+    [line] = printed.splitlines()
+    assert status == 1
+    assert "does not answer. Start it" in line
+
+
+def test_installing_needs_no_running_database(run, monkeypatch):
+    with dead_database(monkeypatch):
+        assert run("install")[0] == 0
+
+
+def wrapped(cause):
+    error = ValueError("FiftyOne's own error")
+    error.__context__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (OSError(errno.ENOSPC, "No space left on device", "/data/a.png"), "The disk is full at /data/a.png"),
+        (OSError(errno.EDQUOT, "Disk quota exceeded"), "The disk is full. Free"),
+        (FileNotFoundError(errno.ENOENT, "No usable temporary directory found in ['/tmp']"), "set TMPDIR"),
+        (pymongo.errors.AutoReconnect("connection closed"), "The database stopped answering"),
+        (wrapped(pymongo.errors.ServerSelectionTimeoutError("refused")), "The database stopped answering"),
+        (wrapped(pymongo.errors.OperationFailure("no space", 14031)), "The database's disk is full"),
+    ],
+)
+def test_a_disk_or_database_that_fails_midway_gets_one_line(run, monkeypatch, error, words):
+    monkeypatch.setattr(installation, "set_up", Mock(side_effect=error))
+
+    status, printed = run("install")
+
+    [line] = printed.splitlines()
+    assert status == 1
+    assert words in line
+
+
+def test_an_unforeseen_error_keeps_its_traceback(run, monkeypatch):
+    monkeypatch.setattr(installation, "set_up", Mock(side_effect=OSError(errno.EIO, "Input/output error")))
+
+    with pytest.raises(OSError, match="Input/output error"):
+        run("install")
 
 
 def test_doctor_reports_a_gpu_that_torch_cannot_use(run, monkeypatch):

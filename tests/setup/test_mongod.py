@@ -38,7 +38,7 @@ def test_a_server_on_path_replaces_a_broken_link(link, real_mongod, tmp_path):
     link.parent.mkdir()
     link.symlink_to(tmp_path / "gone")
 
-    mongod.ensure_mongod()
+    mongod.install_mongod()
 
     assert link.resolve() == real_mongod
 
@@ -48,9 +48,9 @@ def test_conda_installs_once_for_all_environments(link, real_mongod, tmp_path, c
     write_program(tmp_path / "mongod", "echo db version v4.4.29")  # Too old to use.
     write_program(tmp_path / conda, CONDA.format(tmp_path, real_mongod))
 
-    mongod.ensure_mongod()
+    mongod.install_mongod()
     link.unlink()
-    mongod.ensure_mongod()
+    mongod.install_mongod()
 
     assert link.resolve() == real_mongod
     [call] = (tmp_path / "calls").read_text().splitlines()
@@ -59,20 +59,20 @@ def test_conda_installs_once_for_all_environments(link, real_mongod, tmp_path, c
 
 def test_without_any_source_it_says_what_to_install(link):
     with pytest.raises(InputError, match=r"(?s)MongoDB Community Server.*micromamba.*FIFTYONE_DATABASE_URI"):
-        mongod.ensure_mongod()
+        mongod.install_mongod()
 
 
 def test_a_failed_installation_shows_its_reason(link, tmp_path):
     write_program(tmp_path / "conda", "echo no network >&2; exit 1")
 
     with pytest.raises(InputError, match="no network"):
-        mongod.ensure_mongod()
+        mongod.install_mongod()
     assert not link.is_symlink()
 
 
 def test_an_outside_server_needs_nothing_installed(link, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"database_uri": "mongodb://example.invalid"}))
 
-    mongod.ensure_mongod()
+    mongod.install_mongod()
 
     assert not link.parent.exists()

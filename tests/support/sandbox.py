@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from eigenlens.plugin.setup.mongod import ensure_mongod, fiftyone_mongod
+from eigenlens.plugin.setup.mongod import fiftyone_mongod, install_mongod
 from support.ports import free_port, wait_for_port
 
 
@@ -41,7 +41,7 @@ class Sandbox:
         if self.server is not None:
             return
         with mock.patch.dict(os.environ, FIFTYONE_DATABASE_URI=""):
-            ensure_mongod()
+            install_mongod()
         database = self.folder / "database"
         database.mkdir(exist_ok=True)
         options = ["--dbpath", database, "--bind_ip", "127.0.0.1", "--port", str(self.port), "--nounixsocket"]
