@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import InputError
 
@@ -26,7 +27,7 @@ def check_server(uri: str) -> None:
     from pymongo import MongoClient
     from pymongo.errors import ConfigurationError, ConnectionFailure, OperationFailure
 
-    timeout = {} if TIMEOUT_OPTION.lower() in uri.lower() else {TIMEOUT_OPTION: PATIENCE_MS}
+    timeout: dict[str, Any] = {} if TIMEOUT_OPTION.lower() in uri.lower() else {TIMEOUT_OPTION: PATIENCE_MS}
     try:
         with MongoClient[dict](uri, **timeout) as client:
             client.admin.command("ping")
