@@ -17,13 +17,27 @@ def draw(page: "ModelPage", run: DifficultyRun) -> Widget:
         ui.plot("Difficulty", run.figure(), click=on(page.pick)),
         ui.text("Click a bar to see its images. Check the labels of those that no model gets right.", "hint"),
         ui.table(
-            ["Model", "Accuracy"], [([name, f"{rate:.1%}"], None) for name, rate in run.accuracy.items()]
+            ["Model", "Mean share right" if run.partial_credit else "Accuracy"],
+            [([name, f"{rate:.1%}"], None) for name, rate in run.accuracy.items()],
         ),
     )
 
 
 def pick(page: "ModelPage", run: DifficultyRun, value: int) -> None:
-    """Show the items that so many models got right."""
-    path, count = page.row_path("share_right"), len(run.counts) - 1
-    within = {"$gte": (value - 0.5) / count, "$lt": (value + 0.5) / count}
-    page.show_rows(f"{value} of {count} models right", conditions={path: within}, sort_by=path)
+    """Show the items in a bar of the histogram."""
+    path = page.row_path("share_right")
+    text, within = _describe_bar(run, value)
+    page.show_rows(text, conditions={path: within}, sort_by=path)
+
+
+def _describe_bar(run: DifficultyRun, bar: int) -> tuple[str, dict[str, float]]:
+    """Say what a bar holds, in words and as a condition on the share."""
+    last = len(run.counts) - 1
+    if not run.partial_credit:
+        return f"{bar} of {last} models right", {"$gte": (bar - 0.5) / last, "$lt": (bar + 0.5) / last}
+    if bar == 0:
+        return "no model even partly right", {"$eq": 0}
+    if bar == last:
+        return "every model wholly right", {"$eq": 1}
+    low, high = run.bands[bar - 1]
+    return f"partly right, {low:.0%} to {high:.0%}", {"$gt": 0, "$gte": low, "$lt": high}

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..plugin.analyses.sensitivity import SensitivityRun
 from ..plugin.core.models.perturbations import PERTURBATIONS
+from ..plugin.core.models.tally import NO_CLASS
 from ..plugin.store.scores import ANY_NUMBER
 from . import widgets as ui
 from .page import noun
@@ -36,7 +37,7 @@ def draw(page: "ModelPage", run: SensitivityRun) -> Widget:
     )
 
 
-def pick(page: "ModelPage", run: SensitivityRun, value: Any, part: str) -> None:
+def pick(page: "ModelPage", run: SensitivityRun, value: Any, part: str, root: int = 0) -> None:
     """Show the images of a perturbation, a branch or a cell of the matrix, those hurt most first."""
     if part == "perturbation" and value == "baseline":
         path = page.row_path("confidence")
@@ -53,6 +54,10 @@ def pick(page: "ModelPage", run: SensitivityRun, value: Any, part: str) -> None:
         branch = run.tree.branches[value]
         conditions: dict[str, Any] = {label: {"$in": run.labels_in(branch)}}
         page.show_rows(branch.name, is_few=value > 0, marks={"branch": value}, conditions=conditions, **order)
+    elif value[1] == NO_CLASS:
+        true, columns = run.labels[value[0]], run.labels_in(run.tree.branches[root])
+        conditions = {label: {"$eq": true}, page.row_path("prediction"): {"$nin": columns}}
+        page.show_rows(f"{true} taken for a class outside the matrix", conditions=conditions, **order)
     else:
         true, predicted = (run.labels[at] for at in value)
         conditions = {label: {"$eq": true}, page.row_path("prediction"): {"$eq": predicted}}
@@ -94,5 +99,5 @@ def _classes(page: "ModelPage", run: SensitivityRun, perturbation: str) -> list[
             "Groups are on the left, and single classes on the right. Click one to see its images.", "hint"
         ),
         ui.text("Confusions of the unchanged images, in the same order", "title"),
-        ui.plot("Confusion matrix", run.confusion_figure(root), click=on(page.pick, part="cell")),
+        ui.plot("Confusion matrix", run.confusion_figure(root), click=on(page.pick, part="cell", root=root)),
     ]

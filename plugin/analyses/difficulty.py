@@ -1,6 +1,7 @@
 """How many checkpoints or models get each sample right (Alsallakh et al., section 2.5)."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Annotated
 
 import fiftyone as fo
@@ -22,6 +23,7 @@ from .run import Run, new_header
 
 CLASSES = (fo.Classification,)
 INCOMPLETE = "It has no label, or not every model has been run on it. Fill in what is missing."
+PARTIAL_BANDS = 4
 
 
 class DifficultyRun(Run):
@@ -29,26 +31,44 @@ class DifficultyRun(Run):
 
     @property
     def counts(self) -> list[int]:
-        """How many items none of the models got right, how many one did, and so on up to all of them."""
+        """How many items none of the models got right, how many one did, and so on up to all of them.
+
+        With `partial_credit`, the counts between the first and the last are of `bands` of the share instead.
+        """
         return self.body.details["counts"]
 
     @property
+    def partial_credit(self) -> bool:
+        """Whether a model got some item partly right, as when it finds some of an image's objects."""
+        return self.body.details.get("partial_credit", False)
+
+    @property
+    def bands(self) -> list[tuple[float, float]]:
+        """The shares that each of the inner `counts` lies between, with `partial_credit`."""
+        return list(pairwise(np.linspace(0, 1, len(self.counts) - 1).tolist()))
+
+    @property
     def easy(self) -> float:
-        """The share of the items that every model got right."""
+        """The share of the items that every model got wholly right."""
         return self.counts[-1] / sum(self.counts)
 
     @property
     def impossible(self) -> float:
-        """The share of the items that no model got right."""
+        """The share of the items that no model got right, even in part."""
         return self.counts[0] / sum(self.counts)
 
     @property
     def accuracy(self) -> dict[str, float]:
-        """The accuracy of each model on these items."""
+        """The accuracy of each model on these items, with any partial credit."""
         return dict(zip(self.options["predictions"], self.body.details["accuracy"], strict=True))
 
     def figure(self) -> go.Figure:
         """Draw the histogram from impossible to easy."""
+        if self.partial_credit:
+            bands = [f"{100 * low:.0f}–{high:.0%}" for low, high in self.bands]
+            return count_figure(
+                self.counts, ["0%: impossible", *bands, "100%: easy"], "Share right, over all models"
+            )
         ticks = ["0: impossible", *map(str, range(1, len(self.counts) - 1)), f"{len(self.counts) - 1}: easy"]
         return count_figure(self.counts, ticks, "Models that got it right")
 
@@ -84,11 +104,14 @@ def compute_difficulty(
     header = new_header(
         compute_difficulty, items.target, key, "difficulty", predictions=names, label_field=label_field
     )
-    field = Field(f"{header.prefix}_share_right", f"The share of {len(names)} models that got it right")
+    field = Field(
+        f"{header.prefix}_share_right",
+        f"The share of {len(names)} models that got it right, with any partial credit",
+    )
     check_can_save(samples, header, {items.target: [field]})
 
     with reporting(progress) as report:
-        right = np.empty((len(names), len(items)), np.float32)
+        right = np.empty((len(names), len(items)))
         for done, name in enumerate(names):
             report("Reading predictions", done / len(names))
             right[done] = _read_right(samples, items, name, label_field)
@@ -97,18 +120,30 @@ def compute_difficulty(
             raise TooFewError(
                 "No sample has a label and a prediction of every model. Run them on the same samples."
             )
-        totals = right[:, complete].sum(axis=0, dtype=float)
+        right = right[:, complete]
+        shares = right.mean(axis=0)
+        partial_credit = not np.isin(right, (0, 1)).all()
+        if partial_credit:
+            counts = _count_by_band(shares)
+        else:
+            counts = np.bincount(right.sum(axis=0).astype(int), minlength=len(names) + 1)
         body = Body(
             details={
-                "counts": np.bincount((totals + 0.5).astype(int), minlength=len(names) + 1).tolist(),
-                "accuracy": right[:, complete].mean(axis=1, dtype=float).tolist(),
+                "counts": counts.tolist(),
+                "accuracy": right.mean(axis=1).tolist(),
+                "partial_credit": partial_credit,
             },
             skipped={str(items.ids[at]): INCOMPLETE for at in np.flatnonzero(~complete).tolist()},
         )
         scored = items.take(np.flatnonzero(complete))
-        return DifficultyRun.save_columns(
-            samples, header, body, scored, [field], [totals / len(names)], report
-        )
+        return DifficultyRun.save_columns(samples, header, body, scored, [field], [shares], report)
+
+
+def _count_by_band(shares: np.ndarray) -> np.ndarray:
+    """Count the shares of exactly 0, those in each band, which includes its lower edge, and those of 1."""
+    partly = shares[(shares > 0) & (shares < 1)]
+    in_bands, _ = np.histogram(partly, PARTIAL_BANDS, range=(0, 1))
+    return np.array([np.sum(shares == 0), *in_bands, np.sum(shares == 1)])
 
 
 def _check_predictions(samples: SampleCollection, items: Items, names: list[str], label_field: str) -> None:
@@ -130,7 +165,7 @@ def _check_predictions(samples: SampleCollection, items: Items, names: list[str]
 
 
 def _read_right(samples: SampleCollection, items: Items, name: str, label_field: str) -> np.ndarray:
-    """Give 1 where a model was right, 0 where it was wrong or abstained, and NaN where that is not known."""
+    """Give how right a model was, from 0 if wrong or silent to 1, and NaN where that is not known."""
     if name not in fields_of_type(samples, CLASSES):
         return 1 - read_errors(samples, items, find_evaluation(samples, name))
     rows = zip(*(read_first(samples, items, path) for path in (label_field, name, f"{name}.id")), strict=True)

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 from ..core.models.hierarchy import Tree
 from ..core.models.perturbations import PERTURBATIONS
+from ..core.models.tally import NO_CLASS, split_confusions
 from .style import BLUE, GREY, ORANGE, chart, plain
 
 MOST_ROWS = 1000
@@ -92,22 +93,28 @@ def icicle_figure(
 def confusion_figure(
     tree: Tree, root: int, labels: Sequence[str], counts: np.ndarray, confusions: np.ndarray
 ) -> go.Figure:
-    """Draw the commonest cells of a confusion matrix within a branch. A click gives a cell's two labels.
+    """Draw a confusion matrix within a branch, with a last column for all the classes outside it.
+
+    A click gives a cell's two labels, the second of which is `NO_CLASS` in that column.
 
     Args:
         tree: Gives the order of the rows and columns.
         root: The number of the branch.
         labels: The classes.
         counts: The images of each class.
-        confusions: Rows of a true label, a predicted label and a count.
+        confusions: Rows of a true label, a predicted label and a count. The rest of a class's images were
+            taken for none of the labels.
     """
     top = tree.branches[root]
     span = top.stop - top.start
     places = np.argsort(tree.order)
-    inside = ((places[confusions[:, :2]] >= top.start) & (places[confusions[:, :2]] < top.stop)).all(axis=1)
-    cells = confusions[inside][np.argsort(-confusions[inside, 2], kind="stable")[:MOST_CELLS]]
+    inside, outside = split_confusions(confusions, counts, tree.order[top.start : top.stop])
+    cells = np.concatenate([inside[np.argsort(-inside[:, 2], kind="stable")[:MOST_CELLS]], outside])
     true, predicted, sizes = cells.T
+    is_outside = predicted == NO_CLASS
+    outside_width = max(1, span / NAMED_ROWS) if len(outside) else 0
     short = [plain(_shortened(label)) for label in labels]
+    names = dict(enumerate(short)) | {NO_CLASS: "any other class"}
     # Both ends of this scale show on a dark page and on a light one.
     colours = {
         "color": (sizes / counts[true]).astype(np.float32),
@@ -116,23 +123,30 @@ def confusion_figure(
         "cmax": 1,
     }
     squares = go.Bar(
-        x=np.ones(len(cells)),
-        base=places[predicted],
+        x=np.where(is_outside, outside_width, 1),
+        base=np.where(is_outside, top.stop, places[predicted]),
         y=places[true] + 0.5,
         width=1,
         orientation="h",
         customdata=cells[:, :2].tolist(),
-        hovertext=[f"{short[row]} as {short[column]}: {size:,}" for row, column, size in cells],
+        hovertext=[f"{names[row]} as {names[column]}: {size:,}" for row, column, size in cells],
         hoverinfo="text",
         # The outline keeps a cell visible among a thousand.
         marker=colours
         | {"line": colours | {"width": 2 * (span > 100)}, "colorbar": _colour_bar("Share of the true class")},
     )
     named = range(top.start, top.stop) if span <= NAMED_ROWS else []
-    ticks = {"tickvals": [at + 0.5 for at in named], "ticktext": [short[tree.order[at]] for at in named]}
-    look = {"showgrid": False, "showline": True, "mirror": True, "linecolor": GREY, **ticks}
-    figure = chart(squares, "Predicted", "True", **LAYOUT).update_xaxes(look, range=[top.start, top.stop])
-    return figure.update_yaxes(look, range=[top.stop, top.start])
+    rows = {at + 0.5: short[tree.order[at]] for at in named}
+    columns = rows | ({top.stop + outside_width / 2: names[NO_CLASS]} if len(outside) else {})
+    shown = f" (the {MOST_CELLS:,} fullest of {len(inside):,} cells)" if len(inside) > MOST_CELLS else ""
+    figure = chart(squares, f"Predicted{shown}", "True", **LAYOUT)
+    figure.update_xaxes(_matrix_axis(columns), range=[top.start, top.stop + outside_width])
+    return figure.update_yaxes(_matrix_axis(rows), range=[top.stop, top.start])
+
+
+def _matrix_axis(ticks: Mapping[float, str]) -> dict[str, Any]:
+    frame = {"showgrid": False, "showline": True, "mirror": True, "linecolor": GREY}
+    return frame | {"tickvals": list(ticks), "ticktext": list(ticks.values())}
 
 
 def _shortened(name: str) -> str:

@@ -31,3 +31,14 @@ def test_a_branch_and_a_quantile_lead_to_their_images(app, tmp_path):
     app.tag_for_removal(8)
     assert reds.match_tags("remove").values("number") == list(range(32, 40))
     assert app.page.evaluate("window.hacked") is None
+
+
+def test_mistakes_outside_the_dataset_s_classes_are_in_the_matrix(app, tmp_path):
+    reds = red_dataset(tmp_path)
+    reds.match(F("ground_truth.label") == "light").set_values("ground_truth.label", ["bright"] * 10)
+    el.compute_sensitivity(reds, ReadsRed(), classes=list(LEVELS), size=SIDE, hierarchy={"pale": ["bright"]})
+    app.open(reds, "model")
+
+    click_at(app, "Confusion matrix", 0.87, 0.17)
+
+    app.expect_grid(reds.match(F("number") % 4 == 2), ordered=False)

@@ -1,4 +1,6 @@
+import fiftyone as fo
 import pytest
+from fiftyone import ViewField as F
 
 import eigenlens as el
 from eigenlens.panels.model import ModelPage
@@ -53,6 +55,54 @@ def test_rows_branches_and_cells_lead_to_their_images(reds):
     reds.delete_sample_field("sensitivity_prediction")
     click(panel, "Confusion matrix", 0)
     assert "has been deleted" in panel.text
+
+
+def test_the_confusion_matrix_shows_every_image_whatever_it_was_taken_for(reds):
+    # The model takes the light images for a class that the dataset lacks, and five dark ones for bright.
+    reds.match(F("ground_truth.label") == "light").set_values("ground_truth.label", ["bright"] * 10)
+    mislabelled = reds.match(F("ground_truth.label") == HOSTILE[0]).limit(5).values("id")
+    reds.select(mislabelled).set_values("ground_truth.label", ["bright"] * 5)
+    tree = {"pale": ["bright", HOSTILE[2]]}
+    el.compute_sensitivity(reds, ReadsRed(), classes=list(LEVELS), size=SIDE, hierarchy=tree)
+    panel = Panel(ModelPage, reds)
+
+    def cells():
+        return panel.find("plot", "Confusion matrix")["data"][0]["hovertext"]
+
+    assert sum(int(cell.rpartition(" ")[2]) for cell in cells()) == 40
+    assert cells()[-1] == "bright as any other class: 10"
+    assert sorted(click(panel, "Confusion matrix", -1).values("number")) == list(range(2, 40, 4))
+
+    click(panel, "Class hierarchy", 1)
+    panel.use("button", "Zoom to the branch")
+    assert cells()[-1] == "bright as any other class: 15"
+    shown = click(panel, "Confusion matrix", -1).values("number")
+    assert sorted(shown) == sorted([*range(2, 40, 4), *range(0, 20, 4)])
+
+
+def test_an_image_with_a_missed_object_is_not_called_right(reds):
+    boxes = [[number / 10, 0, 0.1, 0.1] for number in range(10)]
+
+    def objects(count):
+        return fo.Detections(
+            detections=[fo.Detection(label="lamp", bounding_box=box) for box in boxes[:count]]
+        )
+
+    images = reds.limit(6)
+    images.set_values("truth", [objects(10) for _ in range(6)])
+    for name, found in {"early": [0, 0, 0, 9, 9, 10], "late": [0, 1, 10, 9, 10, 10]}.items():
+        images.set_values(f"{name}_objects", list(map(objects, found)))
+        images.evaluate_detections(f"{name}_objects", "truth", eval_key=name, progress=False)
+    run = el.compute_difficulty(images, "early, late")
+    panel = Panel(ModelPage, reds)
+
+    assert (run.easy, run.impossible) == (1 / 6, 1 / 6)
+    assert images.values("difficulty_share_right") == pytest.approx([0, 0.05, 0.5, 0.9, 0.95, 1])
+    assert run.counts == [1, 1, 0, 1, 2, 1]
+    shown = [click(panel, "Difficulty", bar).values("number") for bar in range(6)]
+    assert shown == [[0], [1], [], [2], [3, 4], [5]]
+    click(panel, "Difficulty", 4)
+    assert "partly right, 75% to 100%" in panel.text
 
 
 def test_quantiles_and_difficulties_lead_to_their_images(reds):

@@ -62,3 +62,23 @@ class Tally:
             "both_right": self.both_right,
             "confusions": np.array(cells, int).reshape(-1, 3),
         }
+
+
+def split_confusions(
+    confusions: np.ndarray, counts: np.ndarray, labels: Sequence[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Account for every image of some labels.
+
+    Args:
+        confusions: Rows of a label, the label it was taken for and how often, as from `Tally.to_arrays`.
+        counts: The images of each label.
+        labels: The labels to keep.
+
+    Returns:
+        The rows among `labels`, and rows with `NO_CLASS` for their images that were taken for anything else.
+    """
+    inside = confusions[np.isin(confusions[:, :2], labels).all(axis=1)]
+    rest = counts.copy()
+    np.subtract.at(rest, inside[:, 0], inside[:, 2])
+    outside = [(label, NO_CLASS, rest[label]) for label in labels if rest[label]]
+    return inside, np.array(outside, int).reshape(-1, 3)
