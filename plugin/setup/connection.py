@@ -15,9 +15,8 @@ from ..core.errors import InputError
 
 PATIENCE_MS = 4000
 TIMEOUT_OPTION = "serverSelectionTimeoutMS"
-SETTINGS = (
-    "FIFTYONE_DATABASE_URI or FiftyOne's config.json"  # The URI is never shown: it may hold a password.
-)
+# Messages name the settings and never the URI, which may hold a password.
+SETTINGS = "FIFTYONE_DATABASE_URI or FiftyOne's config.json"
 OUT_OF_DISK_SPACE = 14031  # MongoDB's error code.
 LEAST_FREE_BYTES = 10 << 20  # Without room even for its log, mongod crashes with pages of output.
 
