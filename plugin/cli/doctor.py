@@ -2,6 +2,7 @@
 
 import importlib.util
 import platform
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import metadata
@@ -9,8 +10,8 @@ from importlib import metadata
 from packaging.requirements import Requirement
 
 from ..core.cache import cache_folder
-from ..core.errors import InputError
-from ..setup.mongod import database_uri, fiftyone_mongod
+from ..core.errors import InputError, ResultWarning
+from ..setup.mongod import database_uri, ensure_mongod, fiftyone_mongod
 
 EXTRAS = {"dicom": "pydicom", "heic": "pillow_heif", "saliency": "captum", "dask": "distributed"}
 
@@ -58,19 +59,9 @@ def _versions() -> str:
 def _database() -> str:
     if not database_uri() and not fiftyone_mongod().is_file():
         raise InputError(f"{fiftyone_mongod()} is missing. Run: eigenlens install")
+    ensure_mongod()
     import fiftyone as fo
-    import pymongo
 
-    if database_uri():
-        # FiftyOne itself would wait for half a minute.
-        with pymongo.MongoClient[dict](database_uri(), serverSelectionTimeoutMS=3000) as client:
-            try:
-                client.admin.command("ping")
-            except pymongo.errors.ConnectionFailure as error:
-                raise InputError(
-                    "The server at FiftyOne's database_uri does not answer. Start it, or correct "
-                    "FIFTYONE_DATABASE_URI or FiftyOne's config.json."
-                ) from error
     version = fo.core.odm.get_db_client().server_info()["version"]
     # The URI is not shown, as it may hold a password.
     place = "at FiftyOne's database_uri" if database_uri() else "run by FiftyOne"
@@ -96,10 +87,14 @@ def _plugin() -> str:
 
 
 def _device() -> str:
-    from ..core.devices import choose_device
+    from ..core.devices import choose_device, gpu_fault, list_gpus
     from ..core.threads import core_count
 
-    return f"{core_count()} CPU cores; the autoencoder trains on {choose_device()}"
+    with warnings.catch_warnings(action="ignore", category=ResultWarning):  # The faults are told below.
+        in_use = f"{core_count()} CPU cores; networks run on {choose_device()}"
+    if faults := [fault for gpu in list_gpus() if (fault := gpu_fault(gpu))]:
+        raise InputError(" ".join([f"{in_use}.", *faults]))
+    return in_use
 
 
 def _extras() -> str:
