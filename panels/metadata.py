@@ -25,9 +25,6 @@ FIELDS_A_PAGE = 8
 MOST_ASSOCIATIONS = 40
 COUNTING = ui.text("Counting…", "hint")
 
-Bars = dict[str, Any]
-"""A distribution, as it travels with a chart."""
-
 
 class MetadataPage(RunPage[Run]):
     """Two of its parts show a run each, and the others need none.
@@ -60,11 +57,11 @@ class MetadataPage(RunPage[Run]):
         self.state |= {"part": self.part, "search": "", "sheet": 0, name: value}
 
     @action
-    def click(self, bars: Bars, value: list[int], by: Bars | None = None) -> None:
+    def click(self, bars: str, value: list[int], by: str | None = None) -> None:
         self._show_levels([(bars, value[:1]), *([(by, value[1:])] if by else [])])
 
     @action
-    def drag(self, bars: Bars, axis: str, value: dict[str, list[float]]) -> None:
+    def drag(self, bars: str, axis: str, value: dict[str, list[float]]) -> None:
         low, high = sorted(value[axis])
         self._show_levels([(bars, range(round(low), round(high) + 1))])
 
@@ -146,12 +143,12 @@ class MetadataPage(RunPage[Run]):
         crossed = self.when_ready(self.counts.crossed(column, by)) if by else None
         if values is None or (by and not crossed):
             return ui.column(ui.text(path, "heading"), COUNTING)
-        rows, bars = _plural(self.target).capitalize(), values.to_json()
+        rows, bars = _plural(self.target).capitalize(), values.encode()
         unlisted = {"rarer values": values.unlisted}
         if by and crossed and crossed[1].size:
             figure, click = (
                 split_figure(values, *crossed, rows),
-                on(self.click, bars=bars, by=crossed[0].to_json()),
+                on(self.click, bars=bars, by=crossed[0].encode()),
             )
             unlisted["smaller groups"] = crossed[0].unlisted
         else:
@@ -212,11 +209,11 @@ class MetadataPage(RunPage[Run]):
     def _categories(self) -> list[Column]:
         return [column for column in self.filled if column.kind in ("values", "integers")]
 
-    def _show_levels(self, picked: Sequence[tuple[Bars, Sequence[int]]]) -> None:
+    def _show_levels(self, picked: Sequence[tuple[str, Sequence[int]]]) -> None:
         """Show the rows behind some bars. Those come as drawn, since an edit may have reordered them."""
         texts, queries, marked = [], [], []
         for bars, wanted in picked:
-            values = Distribution.from_json(bars)
+            values = Distribution.decode(bars)
             path = values.split.attribute.path
             if not self.unfocused_grid.has_field(path):
                 raise InputError(f"The field '{path}' has been deleted. Choose another.")

@@ -94,7 +94,9 @@ class Page:
             self._set_view(target.rows_of(rows))
         self.focus = focus.within_limit()
         self.request["extended"] = self._effects["stages"] = self.focus.to_stages()
-        self.select([])
+        if self.selected:
+            shown = set() if "view" in self._effects else set(self.grid.select(self.selected).values("id"))
+            self.select([id_ for id_ in self.selected if id_ in shown])
 
     def select(self, ids: list[str]) -> None:
         """Replace the selection in the grid."""

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from fiftyone.core.collections import SampleCollection
+
 from ..plugin.analyses.catalog import PANEL
 from ..plugin.analyses.edge_cases import EdgeCaseRun
 from ..plugin.store import removals, scores
@@ -125,11 +127,20 @@ class ReviewPage(RunPage[EdgeCaseRun]):
             if (following := next(waiting, None)) is not None:
                 self.open(following)
 
+    def reasons(self, rows: SampleCollection, reason: str | None) -> str | dict[str, str] | None:
+        """Unless the user wrote one, record each image's own reason, as its row's may not be true of it."""
+        if self.opened is None or reason != _queue(self.run)[self.opened].reason:
+            return reason
+        own = scores.examples_by_id(
+            self.dataset, self.run.header.target, rows.values("id"), self.run.field_names[2]
+        )
+        return {example.id: example.value or f"Taken with the group '{reason}'" for example in own}
+
     def reopen(self, target: Target, ids: list[str], reason: str | None) -> None:
         """Open the entry whose decision was undone, if it was one entry's."""
         entries = _queue(self.run) if self.headers and not self.missing_field else []
-        for position, entry in enumerate(entries):
-            if entry.reason == reason and set(ids) <= set(self.members(position)):
+        for position in range(len(entries)):
+            if set(ids) <= set(self.members(position)):
                 self.open(position)
                 return
         super().reopen(target, ids, reason)

@@ -80,13 +80,17 @@ class TaggingPage(Page):
     def decide(self, tag: str, reason: str | None) -> None:
         """Give the chosen rows the tag "remove" or "keep"."""
         rows = self._chosen()
-        tagging = removals.add_tag(rows, tag, reason or None, self._overrules(rows, tag))
+        tagging = removals.add_tag(rows, tag, self.reasons(rows, reason or None), self._overrules(rows, tag))
         if not tagging.tagged:
             raise InputError(f"Nothing that the grid shows lacks the tag '{tag}'.")
         if tagging.reversed or tagging.passed_over:
             self.announce(str(tagging))
         self.select([])
         self.reload_app()
+
+    def reasons(self, rows: SampleCollection, reason: str | None) -> str | dict[str, str] | None:
+        """Give what to record for some rows, or for each of them, when the user has accepted a reason."""
+        return reason
 
     def decisions(self) -> list[Child]:
         """Offer more things to do with the chosen rows."""

@@ -1,6 +1,7 @@
 """Naming a new run, so that by default it replaces only a run of the same thing."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,6 +12,7 @@ from typing import Any
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
+from ..core.errors import ResultWarning
 from ..store import records, scopes
 from ..store.locking import fresh_copy
 from ..store.records import Header
@@ -73,6 +75,13 @@ def new_header(
         header = replace(header, key=earlier.key, prefix=earlier.prefix)
     elif key is None:
         header = _named(header, default_key, rehearsal.samples if rehearsal else samples)
+        if header.prefix != default_key and not rehearsal:
+            warnings.warn(
+                f"This run is called '{header.key}', as '{default_key}' is of other samples or labels. "
+                f"key='{default_key}' replaces that one instead.",
+                ResultWarning,
+                stacklevel=2,
+            )
     if rehearsal:
         rehearsal.header = header
     return header

@@ -154,7 +154,11 @@ def compute_saliency(
         if not on_crops:
             columns[heatmap.name] = list(map(_stored, maps))
         notes = [*reader.notes, *_notes(known, maps)]
-        body = Body({"method": used, **_summary(agreements, truths)}, skipped=skipped, notes=notes)
+        body = Body(
+            {"method": used, "revision": classifier.revision, **_summary(agreements, truths)},
+            skipped=skipped,
+            notes=notes,
+        )
         return SaliencyRun.save(samples, header, body, schema, [Table.of(items, columns)], report)
 
 

@@ -16,7 +16,7 @@ from ..setup.mongod import ensure_mongod
 DATASET = inspect.Parameter(
     "dataset",
     inspect.Parameter.POSITIONAL_OR_KEYWORD,
-    annotation=Annotated[str, Parameter(help="The name of a FiftyOne dataset.")],
+    annotation=Annotated[str, Parameter(help="A FiftyOne dataset's name, or the folder that was opened.")],
 )
 VIEW = inspect.Parameter(
     "view",

@@ -1,5 +1,6 @@
 """The `eigenlens` command. Each subcommand imports what it needs, so that help appears at once."""
 
+import re
 import shlex
 import sys
 import warnings
@@ -27,6 +28,10 @@ Port = Annotated[
     ),
 ]
 Browser = Annotated[bool, Parameter(help="Open the App in a web browser.")]
+
+_SUGGESTION = re.compile(
+    r"\b(format|include_masks|key|label_field|labels)=(?:'([\w-]+)'|True)(?! is not allowed)"
+)
 
 app = App(
     name="eigenlens",
@@ -137,7 +142,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     def show_warning(message: Warning | str, category: type[Warning], *details: Any, **more: Any) -> None:
         if issubclass(category, ResultWarning):
-            _say(f"Note: {message}", sys.stderr)
+            _say(f"Note: {_with_flags(str(message))}", sys.stderr)
         else:
             show_other_warning(message, category, *details, **more)
 
@@ -147,7 +152,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             with explaining_database_errors(), _explaining_full_disk():
                 app(arguments)
         except InputError as error:
-            print(f"Error: {error}", file=sys.stderr)
+            print(f"Error: {_with_flags(str(error))}", file=sys.stderr)
             sys.exit(1)
 
 
@@ -180,12 +185,17 @@ def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | 
     with reporting(None) as report:
         dataset, messages = load(report)
     for message in messages:
-        print(message, flush=True)
+        print(_with_flags(message), flush=True)
     try:
         print(survey(dataset), flush=True)
     except InputError as refusal:  # The App can still show what cannot be analysed.
         print(refusal, flush=True)
     serve(dataset, choose_port(port), browser=browser)
+
+
+def _with_flags(message: str) -> str:
+    """Spell the options that a message suggests as they are typed on the command line."""
+    return _SUGGESTION.sub(lambda match: f"--{match[1].replace('_', '-')} {match[2] or ''}".strip(), message)
 
 
 def _say(message: str, stream: TextIO) -> None:

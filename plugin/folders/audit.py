@@ -9,6 +9,7 @@ from .formats import class_folders
 from .formats.readers import FORMATS
 
 UNLABELLED = "Images without labels"
+NAMESAKES = "Classes that have the name of another, so they go by their id too"
 ORPHAN_MASKS = "Masks without an image"
 REPEATED = "Label files that give one box twice"
 EMPTY = "Label files with a box of no area"
@@ -29,6 +30,10 @@ def audit(contents: Contents, frame_counts: Mapping[str, int]) -> None:
     if account.sources:
         unlabelled = (each.path for each in media if not (each.objects or each.label or each.mask))
         account.add(UNLABELLED, *unlabelled)
+    used = {name for counts in account.classes.values() for name in counts}
+    account.add(
+        NAMESAKES, *(each.label for each in contents.categories() if each.label in used - {each.name})
+    )
     account.add(ORPHAN_MASKS, *contents.masks.orphans)
     for objects in filter(None, (each.objects for each in media)):
         boxes = [(shape.label, shape.box) for shape in objects.shapes or [] if shape.box]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..core.errors import InputError
 from ..core.progress import Report
 from ..core.splits import split_kind
+from ..core.words import first_few
 from .account import Account
 from .annotations import Annotation, Category
 from .coordinates import normalise
@@ -125,7 +126,7 @@ def read_folder(listing: Listing, options: Options, report: Report) -> Contents:
         for each in its_media:
             _apply(each, meaning, context, takes_class=folder in classed)
     layout.explain(context.account, classed)
-    _add_series_by_name([each for each in media.values() if each.path not in videos])
+    _add_series_by_name([each for each in media.values() if each.path not in videos], context.account)
     return Contents(listing, media, masks, label_files, layout, context.finder, context.account)
 
 
@@ -207,7 +208,9 @@ def _folders_that_give_classes(
     }
     # Beside labelled images, one more folder holds figures or images to predict on, and is no class.
     classes = {layout.meanings[folder].label for folder in unlabelled} - {None}
-    return unlabelled if len(unlabelled) == len(by_folder) or len(classes) > 1 else set()
+    from_files = {each.label for media in by_folder.values() for each in media if each.label}
+    are_classes = len(classes) > 1 and not (from_files and classes.isdisjoint(from_files))
+    return unlabelled if len(unlabelled) == len(by_folder) or are_classes else set()
 
 
 def _apply(file: MediaFile, meaning: Meaning, context: Context, *, takes_class: bool) -> None:
@@ -234,12 +237,17 @@ def _listed_split(file: MediaFile, of_folder: str | None, account: Account) -> s
     return of_folder if kind in (None, split_kind(of_folder or "")) else by_kind[kind]
 
 
-def _add_series_by_name(images: list[MediaFile]) -> None:
+def _add_series_by_name(images: list[MediaFile], account: Account) -> None:
     if any(each.series for each in images):
         return
     found = series_by_name({each.path: each.label or _commonest_class(each) for each in images})
     for each in images:
         each.series = found.get(each.path)
+    if found:
+        account.add_reading(
+            f"Took the starts of the files' names, such as {first_few(sorted(set(found.values())), 3)}, for "
+            "patients or recordings. If they are neither, delete the field 'series'."
+        )
 
 
 def _commonest_class(image: MediaFile) -> str | None:

@@ -3,43 +3,21 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count
-from typing import Any
 
-import numpy as np
-
-from ..core.density.masks import read_instance
-from ..core.density.rectangles import MalformedLabel
 from ..core.errors import InputError
 from ..core.images import read_frame
 from ..core.progress import Report
 from ..core.splits import is_split
 from ..core.words import first_few
 from ..store.documents import Document
-from .annotations import NO_POINT, Category, Shape, Size, box_around
+from .annotations import Category, Shape, Size
 from .layout import NO_SPLIT
 from .names import join
 from .output import Output, UniqueNames
-
-# A stored label has these beside its attributes. A class's supercategory is written with the class.
-NOT_ATTRIBUTES = frozenset(
-    {
-        "label",
-        "tags",
-        "attributes",
-        "instance",
-        "bounding_box",
-        "mask",
-        "mask_path",
-        "points",
-        "closed",
-        "filled",
-    }
-    | {"visible", "supercategory"}
-)
 
 
 @dataclass
@@ -133,73 +111,3 @@ class Conversion:
 def split_of(document: Document) -> str | None:
     """Give a sample's split. Of several, the latest tag is the user's own choice."""
     return next(filter(is_split, reversed(document.get("tags") or [])), None)
-
-
-def shapes_of(labels: list[Document], companions: list[Document], ours: Collection[str]) -> list[Shape]:
-    """Read stored labels as objects.
-
-    Args:
-        labels: Of the field that is exported.
-        companions: Polygons and keypoints. Each joins the label that has its `instance`, if there is one.
-        ours: The names of Eigenlens's own scores, which are not attributes.
-    """
-    shapes = [_shape(label, ours) for label in labels]
-    by_instance = {
-        _instance(label): shape for label, shape in zip(labels, shapes, strict=True) if _instance(label)
-    }
-    for label in companions:
-        part = _shape(label, ours)
-        if shape := by_instance.get(_instance(label)):
-            shape.outline = shape.outline or part.outline
-            if part.keypoints:
-                shape.keypoints, shape.visibility = part.keypoints, part.visibility
-        elif not _instance(label):
-            shapes.append(part)
-    return shapes
-
-
-def attributes_of(label: Document, ours: Collection[str]) -> dict[str, Any]:
-    """Give the plain values that a stored label has beside its class and its shape."""
-    declared = {name: each.get("value") for name, each in (label.get("attributes") or {}).items()}
-    return {
-        name: value
-        for name, value in (declared | label).items()
-        if name not in NOT_ATTRIBUTES
-        and name not in ours
-        and not name.startswith("_")
-        and isinstance(value, str | int | float)
-    }
-
-
-def _instance(label: Mapping[str, Any]) -> Any:
-    return (label.get("instance") or {}).get("_id")
-
-
-def _shape(label: Document, ours: Collection[str]) -> Shape:
-    shape = Shape(label.get("label") or "unlabeled", attributes=attributes_of(label, ours))
-    points = label.get("points") or []
-    if label["_cls"] == "Polyline":
-        shape.outline = [[(x, y) for x, y in part] for part in points if part]
-        shape.closed = bool(label.get("closed") or label.get("filled"))
-        shape.box = box_around(shape.points()) if shape.outline and shape.closed else None
-    elif label["_cls"] == "Keypoint":
-        shape.keypoints = [
-            (x, y) if x is not None and np.isfinite([x, y]).all() else NO_POINT for x, y in points
-        ]
-        stated = label.get("visible") or []
-        stated = stated if len(stated) == len(points) else [2] * len(points)
-        shape.visibility = [
-            0 if point is NO_POINT else seen for point, seen in zip(shape.keypoints, stated, strict=True)
-        ]
-    elif len(box := label.get("bounding_box") or ()) == 4 and np.isfinite(np.array(box, float)).all():
-        shape.box = tuple(box)
-        if stored := label.get("mask") or label.get("mask_path"):
-            shape.mask = partial(_read_mask, stored)
-    return shape
-
-
-def _read_mask(stored: bytes | str, _: Size) -> np.ndarray:
-    try:
-        return read_instance(stored)
-    except MalformedLabel as error:
-        raise InputError(f"An object's mask cannot be exported. {error}") from None

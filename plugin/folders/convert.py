@@ -16,12 +16,13 @@ from ..store.fields import owner_of
 from ..store.items import check_images, check_label_field, fields_of_type
 from ..store.views import every_slice
 from .annotations import Category, categories_of
-from .conversion import Conversion, Item, shapes_of, split_of
+from .conversion import Conversion, Item, split_of
+from .edits import edited_roles
 from .formats import class_folders, coco, voc, yolo
 from .manifest import load_manifest
 from .output import Output, check_present, relative_names
 from .roles import GROUND_TRUTH
-from .values import labels_in
+from .stored_shapes import joined_shapes, shape_of
 
 WRITERS = {each.NAME: each for each in (class_folders, coco, yolo, voc)}
 LABEL_TYPES: dict[str, tuple[type, ...]] = {
@@ -65,36 +66,47 @@ def write_labelled(
     kept: SampleCollection, format: str, field: str, output: Output, report: Report
 ) -> list[str]:
     """Write the images with one label field. Give notes on what that leaves out."""
-    companions = _companions(kept, field)
-    documents = list(read_documents(kept, ["filepath", "tags", field, *companions.values()]))
+    dataset, parts = kept._root_dataset, _parts(kept, field)
+    documents = list(read_documents(kept, {"filepath", "tags", field, *parts.values()}))
     check_present(document["filepath"] for document in documents)
-    schema = kept._root_dataset.get_field_schema(flat=True)
-    ours = {path.rpartition(".")[2] for path in schema if "." in path and owner_of(kept._root_dataset, path)}
+    schema = dataset.get_field_schema(flat=True)
+    ours = {path.rpartition(".")[2] for path in schema if "." in path and owner_of(dataset, path)}
     list_key = getattr(kept.get_field(field).document_type, "_LABEL_LIST_FIELD", None)
-    items = []
+    manifest = load_manifest(dataset)
+    entries = {entry.id: entry for entry in manifest.entries} if manifest else {}
+    items, lone = [], 0
     for document in documents:
         item = Item(document["filepath"], split_of(document))
         value: Any = document
         for key in field.split("."):
             value = (value or {}).get(key)
-        if value and list_key:
-            others = [
-                label for role, name in companions.items() for label in labels_in(role, document.get(name))
-            ]
-            item.shapes = shapes_of(value.get(list_key) or [], others, ours)
+        if value and parts:
+            stored = {role: document.get(name) for role, name in parts.items()}
+            entry = entries.get(str(document["_id"]))
+            edited = edited_roles(stored, entry, manifest.attributes) if entry and manifest else set()
+            item.shapes, others = joined_shapes(stored, _role_of(field, parts), edited, ours)
+            lone += others
+        elif value and list_key:
+            item.shapes = [shape_of(label, ours) for label in value.get(list_key) or []]
         elif value:
             item.label = value.get("label")
         items.append(item)
 
     writer, declared = WRITERS[format], kept.get_classes(field) or []
-    conversion = Conversion(items, _categories(kept._root_dataset), declared, output, report)
+    conversion = Conversion(
+        items, manifest.categories if manifest else _recorded_categories(dataset), declared, output, report
+    )
     writer.write(conversion)
     notes = [*conversion.notes, *conversion.losses(writer.TITLE)]
     if doubled := sum(sum(map(is_split, document.get("tags") or [])) > 1 for document in documents):
         notes.append(
             f"{counted(doubled, 'sample')} had several split tags, and went into the split of the last."
         )
-    if left := other_label_fields(kept, [field, *companions.values()]):
+    if lone:
+        notes.append(
+            f"{lone:,} lines and points belong to no box, and were left out. label_field chooses their field."
+        )
+    if left := other_label_fields(kept, [field, *parts.values()]):
         notes.append(f"The format holds only {field!r}, and not {first_few(left, 8)}.")
     return notes
 
@@ -105,22 +117,23 @@ def other_label_fields(samples: SampleCollection, written: Collection[str]) -> l
     return [path for path in paths if not owner_of(samples._root_dataset, path)]
 
 
-def _companions(kept: SampleCollection, field: str) -> dict[str, str]:
-    """Name the fields that hold the polygons and keypoints of the objects in `field`."""
+def _parts(kept: SampleCollection, field: str) -> dict[str, str]:
+    """Name the fields that hold the boxes, polygons and keypoints of imported objects, if `field` is one."""
     origin = origins.origin_of(kept)
-    if origin is None or origin.fields.get("objects") != field:
-        return {}
-    return {
-        role: name
-        for role in ("polygons", "keypoints")
-        if (name := origin.fields.get(role)) and kept.has_field(name)
-    }
+    names = {role: origin.fields.get(role, "") for role in origins.OBJECT_ROLES} if origin else {}
+    return (
+        {role: name for role, name in names.items() if name and kept.has_field(name)}
+        if field in names.values()
+        else {}
+    )
 
 
-def _categories(dataset: fo.Dataset) -> list[Category]:
-    """Give the classes of the source's label files, or those that FiftyOne's own COCO import recorded."""
-    if manifest := load_manifest(dataset):
-        return manifest.categories
+def _role_of(field: str, parts: dict[str, str]) -> str:
+    return next(role for role, name in parts.items() if name == field)
+
+
+def _recorded_categories(dataset: fo.Dataset) -> list[Category]:
+    """Give the classes that FiftyOne's own COCO import, or our FiftyOne export, left in a dataset's `info`."""
     listed = dataset.info.get("categories")
     entries = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
     details = {

@@ -47,11 +47,7 @@ class Edits:
     def add(self, document: Document, entry: Entry, file: MediaFile) -> None:
         """Compare a sample with what its import gave it."""
         stored = {role: document.get(name) for role, name in self._fields.items()}
-        edited = {
-            role
-            for role, value in stored.items()
-            if fingerprint(role, value, self._attributes) != entry.fingerprints.get(role)
-        }
+        edited = edited_roles(stored, entry, self._attributes)
         splits = list(filter(is_split, document.get("tags") or []))
         if splits and entry.split not in splits:
             raise Unwritable(f"{file.path} was moved to the split {splits[0]!r}")
@@ -75,7 +71,7 @@ class Edits:
             if annotation.label == file.label:
                 if annotation.label_row is None:
                     raise Unwritable(
-                        f"The class of {file.path} was changed, and {annotation.file} has no one cell for it"
+                        f"The class of {file.path} was changed, while {annotation.file} gives it in several places"
                     )
                 self.rows[annotation.file][annotation.label_row] = label
 
@@ -83,20 +79,27 @@ class Edits:
         objects = list(object_labels(file.objects.shapes or [], entry.id)) if file.objects else []
         found: list[dict[str, Document | None]] = [{} for _ in objects]
         changed_on_disk = False
+        conflict = f"The labels of {file.path} were changed both in FiftyOne and on disk (opening the folder again may settle that)"
         for role in filter(stored.__contains__, OBJECT_ROLES):
             positions = [position for position, (_, labels) in enumerate(objects) if role in labels]
             read = [objects[position][1][role] for position in positions]
-            if read and objects_fingerprint(read, self._attributes) != entry.fingerprints.get(role):
-                changed_on_disk = True
+            on_disk = (
+                objects_fingerprint(read, self._attributes)
+                if read or (file.objects and role == "objects")
+                else None
+            )
+            changed_on_disk |= on_disk != entry.fingerprints.get(role)
             pairs, added = pair_labels(read, labels_in(role, stored[role]))
             if added:
-                raise Unwritable(f"Objects of {file.path} were added or redrawn")
+                raise Unwritable(
+                    conflict if changed_on_disk else f"Objects of {file.path} were added or redrawn"
+                )
             for position, pair in zip(positions, pairs, strict=True):
                 found[position][role] = pair
         for (shape, labels), by_role in zip(objects, found, strict=True):
             if (label := self._new_class(file, shape, labels, by_role)) != shape.label:
                 if changed_on_disk:
-                    raise Unwritable(f"The labels of {file.path} were changed both in FiftyOne and on disk")
+                    raise Unwritable(conflict)
                 self._change_rows(file, shape, label)
 
     def _change_rows(self, file: MediaFile, shape: Shape, label: str | None) -> None:
@@ -126,6 +129,11 @@ class Edits:
                 f"The box and the outline of an object of {file.path} were given different classes"
             )
         return classes.pop() if classes else shape.label
+
+
+def edited_roles(stored: Mapping[str, Any], entry: Entry, attributes: Collection[str]) -> set[str]:
+    """Give the roles whose values are no longer what the import stored."""
+    return {role for role in stored if fingerprint(role, stored[role], attributes) != entry.unedited(role)}
 
 
 def _twin(shape: Shape, others: list[Shape]) -> Shape | None:

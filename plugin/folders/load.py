@@ -13,6 +13,7 @@ from fiftyone.core.collections import SampleCollection
 from ..analyses.declaration import Progress, declared, reporting
 from ..core.errors import InputError, ResultWarning
 from ..core.progress import Report
+from ..setup.connection import explaining_database_errors
 from ..setup.mongod import ensure_mongod
 from ..store import origins
 from ..store.locking import lease
@@ -62,7 +63,7 @@ def load_folder(
     if not (path := Path(folder).expanduser()).is_dir():
         raise InputError(f"{str(folder)!r} is not a folder. Give the one that holds the images.")
     ensure_mongod()
-    with reporting(progress) as report:
+    with explaining_database_errors(), reporting(progress) as report:
         imported = import_folder(path, report, labels=labels, include_masks=include_masks)
     for note in imported.notes:
         warnings.warn(note, ResultWarning, stacklevel=2)
@@ -83,8 +84,11 @@ def load_account(dataset: SampleCollection) -> Account:
 
 
 def load_dataset(name: str) -> fo.Dataset:
-    """Load a dataset by name, unless it is a folder's whose import did not finish."""
+    """Load a dataset by its name or its folder, unless its import did not finish."""
     names = fo.list_datasets()
+    if name not in names and name:
+        by_folder = {origin.folder: its_name for its_name, origin in origins.list_origins().items()}
+        name = by_folder.get(os.path.realpath(os.path.expanduser(name)), name)  # noqa: PTH111 - never raises
     if name not in names:
         nearest = ", ".join(map(repr, difflib.get_close_matches(name, names, n=5, cutoff=0)))
         hint = f"The nearest names are {nearest}." if names else "The database holds none yet."

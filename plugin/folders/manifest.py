@@ -28,7 +28,8 @@ class Entry:
         id: The sample's.
         reading: A digest of all that the folder said about it. Empty where the sample could not follow.
         split: The split that it was tagged with.
-        fingerprints: Of the value that it was given in each role, so that an edit by the user shows.
+        fingerprints: Of the value that was read for each role, so that an edit by the user shows.
+        written: Of the values that were stored with more: tagged objects that their file no longer has.
     """
 
     path: str
@@ -39,6 +40,11 @@ class Entry:
     reading: str = ""
     split: str | None = None
     fingerprints: dict[str, Any] = field(default_factory=dict)
+    written: dict[str, Any] = field(default_factory=dict)
+
+    def unedited(self, role: str) -> Any:
+        """Give the fingerprint that the value in a role has until the user edits it."""
+        return self.written.get(role, self.fingerprints.get(role))
 
 
 @dataclass

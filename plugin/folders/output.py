@@ -14,6 +14,7 @@ from fiftyone.core.utils import iter_batches
 from ..core.errors import InputError
 from ..core.progress import Report
 from ..core.threads import map_in_threads
+from ..core.words import counted
 from .names import folded, folder_of, join, stem_of
 
 FILES_A_TASK = 32
@@ -102,7 +103,8 @@ def check_present(paths: Iterable[str]) -> None:
     """Refuse to export files that are gone."""
     if missing := list(filterfalse(os.path.exists, paths)):
         raise InputError(
-            f"{len(missing):,} files are missing, such as {missing[0]}. Restore them, or tag them 'remove'. "
+            f"The export is missing {counted(len(missing), 'file')}, such as {missing[0]}. Restore them, or tag "
+            "them 'remove'. "
             "If they have moved, open their folder again."
         )
 

@@ -51,25 +51,21 @@ def differs(read: Document, stored: Document, attributes: Collection[str]) -> bo
 
 
 def carried_over(role: str, read: Any, stored: Any, attributes: Collection[str]) -> Any:
-    """Give a value that was read anew the ids, tags, scores and other additions of the stored one."""
-    if not isinstance(read, dict) or not stored:
+    """Give a value that was read anew the ids, tags, scores and other additions of the stored one.
+
+    A tagged object stays even if it was not read, as its file may be broken or away for a while.
+    """
+    if not stored or (role not in LIST_KEYS and not isinstance(read, dict)):
         return read
     if role not in LIST_KEYS:
         return stored | imported_part(read, ())
     labels = labels_in(role, read)
-    pairs, _ = pair_labels(labels, labels_in(role, stored))
+    pairs, left = pair_labels(labels, labels_in(role, stored))
     merged = [
         label | _additions(earlier or {}, attributes) for label, earlier in zip(labels, pairs, strict=True)
     ]
-    return stored | {LIST_KEYS[role]: merged}
-
-
-def would_lose_tags(role: str, read: Any, stored: Any) -> bool:
-    """Tell whether a tagged object may have moved in its file, so that reading it anew would drop its tag."""
-    if role not in LIST_KEYS:
-        return False
-    pairs, left = pair_labels(labels_in(role, read), labels_in(role, stored))
-    return None in pairs and any(label.get("tags") for label in left)
+    tagged = [label for label in left if label.get("tags")]
+    return stored | {LIST_KEYS[role]: merged + tagged} if read or tagged else None
 
 
 def _additions(label: Document, attributes: Collection[str]) -> Document:

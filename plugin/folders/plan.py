@@ -15,7 +15,6 @@ from ..store.items import fields_of_type
 from ..store.origins import Origin
 from . import convert
 from .contents import Contents, Options, read_folder
-from .conversion import NOT_ATTRIBUTES
 from .edits import Unwritable
 from .formats import class_folders
 from .load import import_folder
@@ -25,6 +24,7 @@ from .roles import GROUND_TRUTH, has_role, present_fields
 from .scan import scan
 from .selection import select
 from .source import SourceCopy
+from .stored_shapes import NOT_ATTRIBUTES
 from .values import LABEL_TYPES, LIST_KEYS
 
 
@@ -55,7 +55,7 @@ def plan_copy(
         selection = select(kept, present_fields(dataset, origin.fields), manifest, contents, report)
         copy = SourceCopy(contents, selection)
     except Unwritable as edit:
-        problem = f"{edit}, and the source's own files cannot hold that."
+        problem = f"{edit}. The source's own files cannot hold that."
         if format == "source":
             raise InputError(f"{problem} {_remedy(kept, contents)}") from None
         return None, [f"{problem} So the dataset was written anew, in the usual layout of its format."]

@@ -43,11 +43,11 @@ class SourceCopy:
             if path in self._dropped or status == BROKEN_LINK:
                 continue
             if path in self._rewritten:
-                output.write(path, self._rewritten[path])
+                output.write(self._moves.get(path, path), self._rewritten[path])
             elif path in media:
                 output.copy_image(listing.full_path(path), self._moves.get(path, path))
             else:
-                output.copy(listing.full_path(path), path)
+                output.copy(listing.full_path(path), self._moves.get(path, path))
         # Only folders that were empty stay so, as loaders refuse a class folder that has lost its images.
         in_use = {above for folder in set(map(folder_of, listing.files)) for above in ancestors(folder)}
         for folder in set(listing.folders) - in_use:
@@ -76,19 +76,31 @@ class SourceCopy:
         return notes
 
     def _find_moves(self, classes: dict[str, str], owners: dict[str, list[str]]) -> dict[str, str]:
-        """Give each relabelled image a path in the folder of its new class."""
+        """Give each relabelled image, and its own files, a path in the folder of its new class."""
         meanings, moves = self._contents.layout.meanings, {}
         folders = {
             (folder_of(each.class_folder), each.label): each.class_folder for each in meanings.values()
         }
         names = UniqueNames(self._listing.files if classes else ())
-        with_files = {image for path in owners if not name_of(path).startswith(".") for image in owners[path]}
-        for path, label in classes.items():
-            if path in with_files or self._contents.media[path].annotations:
-                raise Unwritable(f"The class of {path} was changed, while other files rely on its folder")
-            old = meanings[folder_of(path)].class_folder
+        belongings = defaultdict(list)
+        for path, images in owners.items() if classes else ():
+            for image in images:
+                belongings[image].append(path)
+        for image, label in classes.items():
+            old = meanings[folder_of(image)].class_folder
             new = folders.get((folder_of(old), label)) or join(folder_of(old), folder_name(label))
-            moves[path] = names.claim(new + path.removeprefix(old))
+            moves[image] = names.claim(new + image.removeprefix(old))
+            is_listed = any(each.rows is not None for each in self._contents.media[image].annotations)
+            its_files = {
+                path: _in_class_folder(path, name_of(old), name_of(new)) for path in belongings[image]
+            }
+            is_blocked = any(
+                len(owners[path]) > 1 or (to != path and to in self._listing.files)
+                for path, to in its_files.items()
+            )
+            if is_listed or is_blocked or (its_files and name_of(moves[image]) != name_of(image)):
+                raise Unwritable(f"The class of {image} was changed, while other files rely on its path")
+            moves |= its_files
         return moves
 
     def _rewrite(self, annotations: list[Annotation], changes: Changes) -> bytes:
@@ -103,6 +115,14 @@ class SourceCopy:
             if unlisted := sorted({label for label in changes.values() if label and label not in categories}):
                 raise Unwritable(f"{first.file} would need the new class {unlisted[0]!r}") from None
             raise Unwritable(f"{first.file} would have to change ({error})") from None
+
+
+def _in_class_folder(path: str, old: str, new: str) -> str:
+    """Give the path of a mask or label file in another class's folder, if it is in one at all."""
+    *folders, name = path.split("/")
+    if old in folders:
+        folders[len(folders) - 1 - folders[::-1].index(old)] = new
+    return join(*folders, name)
 
 
 def _find_owners(contents: Contents) -> dict[str, list[str]]:

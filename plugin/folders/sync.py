@@ -20,7 +20,7 @@ from .contents import Contents, MediaFile
 from .frames import Frame, moments_of
 from .manifest import Entry, Manifest, load_manifest, save_manifest
 from .matching import list_entries, match
-from .pairing import carried_over, would_lose_tags
+from .pairing import carried_over
 from .values import (
     Values,
     fingerprint,
@@ -35,6 +35,8 @@ from .values import (
 GONE = "Samples whose files are gone. They stay in the dataset"
 NOW_MASKS = "Samples whose files are now taken for masks. They stay in the dataset"
 TOO_MANY = "Images with more objects than a sample can hold, so they have none in the dataset"
+LABELS_GONE = "Images that lost their objects or their mask, as those files are gone or cannot be read"
+KEPT_FOR_TAGS = "Images with tagged objects that their label files no longer give. Those stay in the dataset"
 CONFLICTS = (
     "Images whose labels were changed both in FiftyOne and on disk, and keep those of FiftyOne. "
     "To read the file instead, set the sample's field to None"
@@ -75,7 +77,8 @@ def sync(
     for image, before in zip(images, earlier, strict=True):
         entry, full_path = image.entry, contents.listing.full_path(image.entry.path)
         if before and before.id in stored_ids:
-            entry.id, entry.split, entry.fingerprints = before.id, before.split, before.fingerprints
+            entry.id, entry.split = before.id, before.split
+            entry.fingerprints, entry.written = before.fingerprints, before.written
             moved += before.path != entry.path
             if before.digest != entry.digest:
                 replaced.append(entry.id)
@@ -221,25 +224,34 @@ class _Writer:
             migration.adopt(entry, image.file, read, known, self.attributes, self.contents.listing)
         changes = {}
         for role, name in self.fields.items():
-            on_disk, in_dataset = (
-                fingerprint(role, each.get(role), self.attributes) for each in (read, stored)
-            )
-            imported = entry.fingerprints.get(role)
-            if on_disk not in (imported, in_dataset):
-                is_edited = in_dataset not in (imported, None) or would_lose_tags(
-                    role, read.get(role), stored[role]
-                )
-                if is_edited or self.dataset.get_field(name).read_only:
-                    if role in OBJECT_ROLES:
-                        self.contents.account.add(CONFLICTS, image.file.path)
-                        entry.reading = ""
-                    continue
-                changes[role] = carried_over(role, read.get(role), stored[role], self.attributes)
+            on_disk = fingerprint(role, read.get(role), self.attributes)
+            in_dataset = fingerprint(role, stored[role], self.attributes)
+            if on_disk == entry.fingerprints.get(role):
+                continue
+            is_edited = in_dataset not in (on_disk, entry.unedited(role), None)
+            if is_edited or self.dataset.get_field(name).read_only:
+                if role in OBJECT_ROLES:
+                    self.contents.account.add(CONFLICTS, image.file.path)
+                    entry.reading = ""
+                continue
             entry.fingerprints[role] = on_disk
+            entry.written.pop(role, None)
+            if on_disk != in_dataset:
+                changes[role] = carried_over(role, read.get(role), stored[role], self.attributes)
+                self._account_for(entry, role, changes[role])
         if (new_tags := _with_split(tags, entry.split, image.file.split)) != tags:
             changes["tags"] = new_tags
         entry.split = image.file.split
         return changes
+
+    def _account_for(self, entry: Entry, role: str, value: Any) -> None:
+        """Record labels that are gone from the disk, and those that were kept for their tags."""
+        written = fingerprint(role, value, self.attributes)
+        if written != entry.fingerprints[role]:
+            entry.written[role] = written
+            self.contents.account.add(KEPT_FOR_TAGS, entry.path)
+        elif value is None and role in ("objects", "segmentation"):
+            self.contents.account.add(LABELS_GONE, entry.path)
 
 
 def _with_split(tags: list[str], before: str | None, now: str | None) -> list[str]:

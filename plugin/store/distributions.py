@@ -1,5 +1,7 @@
 """Counting a view's rows by the values of their fields, inside the database."""
 
+import base64
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -33,11 +35,14 @@ class Distribution(NamedTuple):
     unlisted: int = 0
     ticks: Sequence[str] = ()
 
-    def to_json(self) -> dict[str, Any]:
-        return self._asdict() | {"split": asdict(self.split), "counts": self.counts.tolist()}
+    def encode(self) -> str:
+        """Give it as plain letters, to travel with a chart and come back with a click."""
+        stored = self._asdict() | {"split": asdict(self.split), "counts": self.counts.tolist()}
+        return base64.b64encode(json.dumps(stored).encode()).decode()
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Distribution":
+    def decode(cls, encoded: str) -> "Distribution":
+        stored = json.loads(base64.b64decode(encoded))
         split, counts = Split.from_json(stored["split"]), np.array(stored["counts"])
         return cls(split, counts, stored["missing"], stored["unlisted"], stored["ticks"])
 

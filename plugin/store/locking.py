@@ -6,13 +6,13 @@ FiftyOne saves a dataset's schema as a whole, so of two writers that add fields 
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import fiftyone as fo
 from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
 from fiftyone.core.odm import get_db_conn
-from pymongo.errors import DuplicateKeyError
+from pymongo.errors import ConnectionFailure, DuplicateKeyError
 
 from ..core.errors import InputError
 
@@ -83,7 +83,8 @@ def lease(key: ObjectId | str) -> Iterator[Callable[[], bool]]:
 
     def keep_renewing() -> None:
         while not released.wait(LEASE_SECONDS / 10):
-            renew()
+            with suppress(ConnectionFailure):  # The holder meets that too, and reports it.
+                renew()
 
     threading.Thread(target=keep_renewing, daemon=True).start()
     try:

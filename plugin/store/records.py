@@ -140,7 +140,7 @@ def read_body(dataset: fo.Dataset, key: str) -> Body:
         with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as archive:
             arrays = dict(archive)
         snapshot = seen and Snapshot.from_stored(seen, arrays)
-        return Body(arrays=arrays, scale=scale and IntensityScale.from_json(scale), snapshot=snapshot, **rest)
+        return Body(arrays=arrays, scale=IntensityScale.from_json(scale), snapshot=snapshot, **rest)
     except (BadZipFile, KeyError, ValueError) as error:
         raise InputError(
             f"The results of the run '{key}' are missing or damaged. Compute it again."
@@ -202,7 +202,8 @@ def _encode(body: Body) -> bytes:
     seen, seen_arrays = body.snapshot.to_stored() if body.snapshot else (None, {})
     np.savez(archive, allow_pickle=False, **body.arrays, **seen_arrays)
     rest = {name: value for name, value in vars(body).items() if name not in ("arrays", "scale", "snapshot")}
-    rest["details"] = body.details | {"scale": body.scale and body.scale.to_json(), "snapshot": seen}
+    # Even an empty scale names the rules that the files were read by.
+    rest["details"] = body.details | {"scale": (body.scale or IntensityScale()).to_json(), "snapshot": seen}
     stored = json.dumps({"cls": custom_runs.RESULTS_CLASS, "body": json.dumps(rest)}).encode()
     # Base64 needs no escaping, and going through `json` would hold three more copies of the arrays.
     return b"".join([b'{"arrays": "', base64.b64encode(archive.getbuffer()), b'", ', stored[1:]])

@@ -5,7 +5,7 @@ whatever was tagged before. A row gets one of the two tags only.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -128,8 +128,10 @@ def plan(rows: SampleCollection, tag: str, overrule: bool | None = None) -> Plan
     return Plan(undecided + reversed_, reversed_, len(opposed) - len(reversed_), unchanged)
 
 
-def add_tag(rows: SampleCollection, tag: str, reason: str | None, overrule: bool | None = None) -> Tagging:
-    """Tag the samples, frames or patches of a view, in the dataset that they come from. See `plan`."""
+def add_tag(
+    rows: SampleCollection, tag: str, reason: str | Mapping[str, str] | None, overrule: bool | None = None
+) -> Tagging:
+    """Tag the samples, frames or patches of a view, in their dataset. A `reason` may be given for each id."""
     target, opposite = Target.of(rows), OPPOSITE[tag]
     stamps = [field.name for field in _stamps(tag)]
     with editing(rows) as dataset:
@@ -140,9 +142,14 @@ def add_tag(rows: SampleCollection, tag: str, reason: str | None, overrule: bool
             fields.check_writable(dataset, OWNER, target, stamps, "Rename that field first.")
             if reversed_:
                 reversals.record(dataset, time, _read_stamps(dataset, target, reversed_, opposite))
+            by_reason = defaultdict(list)
+            for row in changed:
+                by_reason[reason.get(str(row.id)) if isinstance(reason, Mapping) else reason].append(row)
             for holder, its_target, locate_row in _holders(dataset, rows, target):
+                _declare_stamps(holder, its_target, tag)
                 _untag(holder, its_target, list(map(locate_row, reversed_)), [opposite, tag])
-                _tag(holder, its_target, list(map(locate_row, changed)), tag, reason, time)
+                for why, its_rows in by_reason.items():
+                    _tag(holder, its_target, list(map(locate_row, its_rows)), tag, why, time)
         return Tagging(time, len(changed), tag, len(reversed_), passed_over)
 
 
@@ -164,6 +171,8 @@ def undo(samples: SampleCollection, tagging: Tagging) -> tuple[Target, list[str]
                     earlier[each.get("reason"), each.get("time")].append(row)
             for holder, its_target, locate_row in _holders(dataset, samples, target):
                 _untag(holder, its_target, list(map(locate_row, tagged)), [tag])
+                if earlier:
+                    _declare_stamps(holder, its_target, opposite)
                 for (reason, when), its_rows in earlier.items():
                     _tag(holder, its_target, list(map(locate_row, its_rows)), opposite, reason, when)
             undone = target, [str(row.id) for row in tagged], found[0].get("reason")
@@ -318,6 +327,14 @@ def _read_stamps(dataset: fo.Dataset, target: Target, rows: list[Row], tag: str)
     ]
 
 
+def _declare_stamps(dataset: fo.Dataset, target: Target, tag: str) -> None:
+    why, when = _stamps(tag)
+    is_taggable = dataset.has_field(target.path("tags"))
+    fields.declare(dataset, OWNER, {target: [why, when] if is_taggable else [why, when, FRAME_TAGS]})
+    if not dataset._is_generated:
+        indexes.add(dataset, [target.path(when.name)])  # Panels look for the latest tagging on every click.
+
+
 def _tag(
     dataset: fo.Dataset,
     target: Target,
@@ -327,10 +344,6 @@ def _tag(
     time: datetime | None,
 ) -> None:
     why, when = _stamps(tag)
-    is_taggable = dataset.has_field(target.path("tags"))
-    fields.declare(dataset, OWNER, {target: [why, when] if is_taggable else [why, when, FRAME_TAGS]})
-    if not dataset._is_generated:
-        indexes.add(dataset, [target.path(when.name)])  # Panels look for the latest tagging on every click.
     changes: dict[str, Any] = {"$push": {"tags": tag}, "$set": {why.name: reason, when.name: time}}
     updates = []
     for owners, items in _selections(target, rows):

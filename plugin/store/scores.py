@@ -52,10 +52,12 @@ def spread_examples(dataset: fo.Dataset, path: str, count: int) -> list[Example]
     return [examples[at] for at in np.sort(np.random.default_rng(0).permutation(len(examples))[:count])]
 
 
-def examples_by_id(dataset: fo.Dataset, target: Target, ids: Sequence[str]) -> list[Example]:
-    """Look up items in the order of `ids`, leaving out those that have been deleted."""
+def examples_by_id(
+    dataset: fo.Dataset, target: Target, ids: Sequence[str], name: str = "_id"
+) -> list[Example]:
+    """Look up items and their field `name` in the order of `ids`, leaving out those that have been deleted."""
     stages = matching(target, {"_id": {"$in": [ObjectId(id_) for id_ in ids]}})
-    found = {example.id: example for example in _examples(dataset, target, "_id", stages)}
+    found = {example.id: example for example in _examples(dataset, target, name, stages)}
     return [found[id_] for id_ in ids if id_ in found]
 
 
@@ -107,5 +109,5 @@ def _examples(dataset: fo.Dataset, target: Target, name: str, stages: list[dict[
     for row in target.collection(dataset).aggregate([*stages, {"$project": pick}]):
         label = row.get("label")
         source = Source(row.get("filepath", ""), box_around(label) if label else None)
-        examples.append(Example(str((label or row)["_id"]), str(row["_id"]), source, row["value"]))
+        examples.append(Example(str((label or row)["_id"]), str(row["_id"]), source, row.get("value")))
     return examples

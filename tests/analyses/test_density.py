@@ -158,7 +158,7 @@ def test_a_rerun_on_a_view_or_on_patches_scores_only_what_it_shows(street):
     signs = street.filter_labels("truth", F("label") != "car")
 
     for view in (signs, signs.concat(signs), signs.to_patches("truth")):
-        run = el.compute_density_maps(view, "truth", "tags")
+        run = el.compute_density_maps(view, "truth", "tags", key="density")
 
         assert run.counts == {HOSTILE[2]: 3}
         assert run.ids_in(HOSTILE[2], FRAME, "train") == signs.values("id")

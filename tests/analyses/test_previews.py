@@ -28,3 +28,14 @@ def test_previews_show_deep_files_on_one_scale_and_leave_the_folder_alone(blob_p
 
     el.delete_run(dataset, "previews")
     assert dataset.app_config.media_fields == [dataset.app_config.grid_media_field] == ["filepath"]
+
+
+def test_deleting_the_run_deletes_its_copies(tmp_path):
+    dataset = dataset_of(write_images(tmp_path, blobs(2), ".tif"))
+    el.make_previews(dataset)
+    copies = list(map(Path, dataset.values("eigenlens_preview")))
+
+    el.delete_run(dataset, "previews")
+
+    assert [path.exists() for path in copies] == [False, False]
+    assert len(list(tmp_path.iterdir())) == 2

@@ -115,4 +115,4 @@ def test_applying_a_run_warns_of_what_it_could_not_read(dataset, tmp_path):
     dataset.add_sample(fo.Sample(tmp_path / "gone.png"))
 
     with pytest.warns(el.ResultWarning, match="could not be used"):
-        run.apply(run.unscored())
+        run.apply(dataset.skip(79))

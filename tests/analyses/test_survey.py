@@ -101,6 +101,6 @@ def test_an_analysis_that_crashes_while_all_read_stops_no_other_but_a_cancel_doe
     with pytest.raises(TimeoutError):
         el.survey(dataset, progress=cancel)
 
-    monkeypatch.setattr("eigenlens.plugin.analyses.signals.measure_signals", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("eigenlens.plugin.analyses.signals.measure_picture", lambda *_, **__: 1 / 0)
     assert "No run 'signal': It failed with ZeroDivisionError" in str(el.survey(dataset))
     assert el.list_runs(dataset) == ["mean", "patch_pc", "pixel_pc"]

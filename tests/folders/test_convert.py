@@ -104,6 +104,44 @@ def test_polygons_and_poses_go_through_coco_and_back(folder, row, field):
     assert copy.export(format="yolo", label_field=field)["labels/unsplit/a.txt"].decode() == row
 
 
+@pytest.mark.parametrize("edited", ["ground_truth.detections", "polygons.polylines"])
+def test_an_edit_of_a_box_or_its_polygon_reaches_both(folder, edited):
+    rows = "".join(f"0 .{n} .1 .{n + 1} .1 .{n + 1} .5\n" for n in (1, 3, 5))
+    dataset = folder.add("a.jpg", files={"a.txt": rows, "classes.txt": "cat\ndog"}).load()
+    dataset.set_values(f"{edited}.label", [["cat", "dog", "cat"]])
+    dataset.delete_labels(ids=dataset.values(f"{edited}.id")[0][:1])
+
+    polygons = folder.export(format="yolo", label_field="polygons")["labels/unsplit/a.txt"]
+    boxes = json.loads(folder.export(format="coco")["labels.json"])["annotations"]
+
+    assert [row.split()[0] for row in polygons.decode().splitlines()] == ["1", "0"]
+    assert [each["category_id"] for each in boxes if "segmentation" in each] == [1, 0]
+
+
+def test_a_few_polygons_or_lone_points_leave_the_boxes_as_boxes(folder):
+    box = {"label": "cat", "shape_type": "rectangle", "points": [[10, 5], [30, 15]]}
+    others = [
+        {"label": "cat", "points": [[10, 5], [30, 5], [30, 15]]},
+        {"label": "eye", "shape_type": "point", "points": [[9, 9]]},
+    ]
+    folder.add("a.jpg", files={"a.json": {"shapes": [box, box, *others]}}).load()
+
+    exported = folder.export(format="yolo")
+
+    assert exported["labels/unsplit/a.txt"] == b"0 0.5 0.5 0.5 0.5\n" * 3
+    assert yaml.safe_load(exported["dataset.yaml"])["names"] == {0: "cat"}
+    assert "belong to no box" in folder.notes
+
+
+def test_a_pose_dataset_that_is_written_anew_keeps_its_flips(folder):
+    settings = "names: [cat]\nkpt_shape: [2, 3]\nflip_idx: [1, 0]"
+    folder.add(
+        "a.jpg", files={"a.txt": "0 .5 .5 .5 .5 .4 .4 2 .6 .4 2", "data.yaml": settings}
+    ).load().tag_samples("val")
+
+    assert yaml.safe_load(folder.export(format="yolo")["dataset.yaml"])["flip_idx"] == [1, 0]
+
+
 def test_an_edited_mask_is_written_in_place_of_its_polygon(folder):
     sample = (
         folder.add("a.jpg", files={"x.json": coco("cat", "a.jpg", segmentation=[[10, 5, 30, 5, 30, 15]])})

@@ -69,6 +69,22 @@ LAYOUTS = {
         },
         {"a/images/1.jpg": ["dog"], "b/images/1.jpg": ["bee"]},
     ),
+    "a split without a list takes another split's": (
+        {
+            "train/_darknet.labels": "cat\ndog",
+            "old.names": "dog\ncat",
+            "train/1.txt": YOLO_ROW,
+            "val/1.txt": YOLO_ROW,
+        },
+        {"train/1.jpg": ["train", "dog"], "val/1.jpg": ["val", "dog"]},
+    ),
+    "Roboflow's parent class has the name of a real one": (
+        {
+            "x.json": coco("cat", "1.jpg")
+            | {"categories": [{"id": 0, "name": "cat"}, {"id": 7, "name": "cat", "supercategory": "cat"}]}
+        },
+        {"1.jpg": ["cat"]},
+    ),
     "two classes of one name": (
         {"1.txt": YOLO_ROW + "0 .5 .5 .5 .5", "classes.txt": "crane\ncrane"},
         {"1.jpg": ["crane (1)", "crane"]},
@@ -231,6 +247,22 @@ def test_of_two_formats_the_commoner_is_read_unless_the_user_chooses(folder):
     assert tags_and_classes(folder) == {"a.jpg": ["1"], "b.jpg": ["1"]}
     assert "a.xml" in folder.notes
     assert folder.load(labels="voc").values("ground_truth.detections.label") == [["cat"], ["1"]]
+
+
+def test_lists_of_classes_that_disagree_are_named_and_empty_files_are_no_trouble(folder, caplog):
+    files = {
+        "labels/a.txt": YOLO_ROW,
+        "labels/b.txt": "",
+        "labels/classes.txt": "cat\ndog",
+        "old.names": "dog\ncat",
+    }
+    folder.add(
+        "images/a.jpg", "images/b.jpg", files=files | {"none.json": {"images": [], "annotations": []}}
+    ).load()
+
+    [note] = folder.notes.splitlines()
+    assert note.endswith("old.names (labels takes labels/classes.txt)")
+    assert not caplog.records
 
 
 def test_an_ambiguous_name_is_reported_and_not_guessed(folder):

@@ -182,6 +182,19 @@ def test_a_changed_class_moves_its_image_or_changes_its_cell(folder):
     }
 
 
+def test_a_changed_class_takes_its_mask_along_or_changes_its_flags(folder):
+    masks = {"masks/cat/1.png": MASK, "masks/dog/2.png": MASK}
+    flags = {"images/_classes.csv": "filename,cat,dog\n3.jpg,1,0\n"}
+    folder.add("images/cat/1.jpg", "images/dog/2.jpg", "images/3.jpg", files=masks | flags).load()
+    folder.view("images/cat/1.jpg", "images/3.jpg").set_values("ground_truth.label", ["dog", "dog"])
+
+    exported = folder.export()
+
+    assert exported["images/_classes.csv"] == b"filename,cat,dog\n3.jpg,0,1\n"
+    assert {"images/dog/1.jpg", "masks/dog/1.png"} <= set(exported)
+    assert len(exported) == len(folder.files())
+
+
 def move_a_box(sample):
     sample.ground_truth.detections[0].bounding_box = [0, 0, 0.5, 0.5]
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 import eigenlens as el
 from eigenlens.plugin.core.cache import cache_root
-from support.folders import BOX, MASK, YOLO_ROW, Folder, write_video
+from support.folders import BOX, MASK, YOLO_ROW, Folder, voc, write_video
 
 OTHER_ROW = "0 .1 .1 .1 .1\n"
 
@@ -163,3 +163,20 @@ def test_clearing_the_cache_loses_nothing(folder):
     paths = [*dataset.values("filepath"), *dataset.distinct("eigenlens_preview")]
     assert [Path(path).exists() for path in paths] == [True] * 4
     assert len(folder.add("d.png").load()) == 4
+
+
+@pytest.mark.parametrize("broken", ["<annotation>", voc("cat").replace(">10<", ">oops<"), None])
+def test_tags_outlive_a_label_file_that_is_broken_or_away_for_a_while(folder, broken):
+    whole = {"a.xml": voc("cat"), "b.xml": voc("dog")}
+    dataset = folder.add("a.jpg", "b.jpg", files=whole).load()
+    el.tag_for_removal(dataset.to_patches("ground_truth").limit(1), "wrong")
+    for name in whole:
+        (folder.root / name).unlink()
+
+    folder.add(files=dict.fromkeys(whole, broken) if broken else {}).load()
+    assert folder.boxes() == {"a.jpg": [("cat", BOX)], "b.jpg": []}
+    assert "no longer give" in folder.notes
+
+    folder.add(files=whole).load()
+    assert dataset.values("ground_truth.detections.remove_reason") == [["wrong"], [None]]
+    assert (folder.notes, folder.export()["a.xml"].decode()) == ("", voc())

@@ -1,4 +1,5 @@
 import fiftyone as fo
+import numpy as np
 import pytest
 
 import eigenlens as el
@@ -26,12 +27,17 @@ def panel():
     return Panel(DensityPage, dataset)
 
 
+def numbers(panel):
+    """Give the number of the sample of each object in the grid."""
+    return [panel.dataset[id_].number for id_ in panel.grid.values("sample_id")]
+
+
 def drag(panel, plot, x, y=(0, 1)):
     panel.send(panel.find("plot", plot)["drag"], value={"x": list(x), "y": list(y)})
-    return sorted(panel.grid.values("number"))
+    return sorted(numbers(panel))
 
 
-def test_a_drag_shows_the_samples_that_have_the_class_there(panel):
+def test_a_drag_shows_the_objects_of_the_class_that_lie_there(panel):
     assert drag(panel, "Density map", (0.55, 0.05), (1.2, 0.4)) == [3, 4, 5]
     assert panel.find("plot", "Density map")["layout"]["shapes"][0]["x1"] == 0.55
     assert drag(panel, "Map of val", (0.25, 0.65)) == [3, 6]
@@ -49,7 +55,7 @@ def test_too_many_samples_are_cut_to_the_least_usual_and_said_to_be(panel, monke
     drag(panel, "Density map", (0, 1))
 
     rarities = [row[0] for row in panel.dataset.values("objects.detections.density_rarity")]
-    assert panel.grid.values("number") == sorted(range(10), key=lambda number: -rarities[number])[:4]
+    assert numbers(panel) == sorted(range(10), key=lambda number: -rarities[number])[:4]
     assert "4 of 10" in panel.text
 
 
@@ -60,7 +66,7 @@ def test_the_gallery_pages_searches_and_ranks(panel):
     assert len(panel.all("card")) == 10
     panel.use("card", f"{HOSTILE[0]} 7")
     panel.use("button", "Least usual")
-    assert panel.grid.values("number") == [7]
+    assert numbers(panel) == [7]
     panel.use("entry", "Search", "zebra")
     assert "No class has 'zebra'" in panel.text
     panel.use("entry", "Search", "")
@@ -86,7 +92,7 @@ def test_a_neighbour_leads_to_the_samples_that_have_both(panel):
 
     assert [row["cells"][2] for row in rows] == ["1"] * 4 + ["0"] * 4
     panel.send(rows[1]["event"])
-    assert panel.grid.values("number") == [1]
+    assert numbers(panel) == [1]
 
 
 def test_it_outlives_its_samples_its_field_and_its_run(panel):
@@ -101,3 +107,25 @@ def test_it_outlives_its_samples_its_field_and_its_run(panel):
     assert panel.effects["operator"]["params"]["label_field"] == "objects"
     dataset.delete_sample_field("objects")
     assert "there is none" in Panel(DensityPage, dataset).text
+
+
+def test_a_click_goes_by_the_labels_as_they_are_now(panel):
+    sample = panel.dataset.skip(4).first()
+    sample.objects.detections[0].label = "cat"
+    sample.save()
+
+    assert drag(panel, "Density map", (0.35, 0.55), (0.12, 0.2)) == [3, 5]
+    assert panel.grid.distinct("objects.label") == ["dog"]
+    assert "changed in 1 sample" in panel.text
+
+
+def test_a_class_of_masks_can_be_named():
+    masks = [fo.Segmentation(mask=np.array([[0, 3], [3, 7]], np.uint8)) for _ in range(2)]
+    dataset = dataset_of(["/missing/a.jpg", "/missing/b.jpg"], mask=masks)
+    run = el.compute_density_maps(dataset, "mask")
+    panel = Panel(DensityPage, dataset, {"class": "3"})
+
+    panel.use("entry", "Name", HOSTILE[0])
+
+    assert panel.effects["operator"]["params"]["start_from"] == "density"
+    assert run.refresh().counts == {"0": 2, "7": 2, HOSTILE[0]: 2}

@@ -5,7 +5,7 @@ import eigenlens as el
 from eigenlens.panels.means import MeansPage
 from eigenlens.plugin.figures.means import as_levels
 from eigenlens.plugin.figures.pictures import data_uri
-from support.datasets import blobs
+from support.datasets import blobs, dataset_of, write_images
 from support.pages import Panel
 
 
@@ -76,3 +76,18 @@ def test_it_survives_deleted_samples_and_fields(dataset):
     assert Panel(MeansPage, dataset).all("strip")[-1]["children"] == []
     dataset.delete_sample_field("mean_cluster")
     assert "has been deleted" in Panel(MeansPage, dataset).text
+
+
+def test_with_overlapping_groups_the_ends_are_by_distance_from_the_chosen_groups_mean(tmp_path):
+    images = blobs(40)
+    images[:4] = 0
+    tags = [["train", "black"]] * 4 + [["train"]] * 36
+    dataset = dataset_of(write_images(tmp_path, images), tags=tags)
+    run = el.compute_mean_images(dataset, "tags", size=images.shape[1])
+    distances = np.sqrt(((images - images.mean(axis=0)) ** 2).reshape(40, -1).mean(axis=1))
+    expected = [dataset.values("id")[position] for position in distances.argsort(kind="stable")]
+    panel = Panel(MeansPage, dataset)
+
+    panel.use("card", "train")
+
+    assert panel.grid.values("id")[:10] == list(run.ends("train")[0]) == expected[:10]

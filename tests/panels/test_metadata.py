@@ -143,3 +143,14 @@ def test_empty_bare_video_and_grouped_datasets_have_a_page(blob_paths):
         for tab in ("compute_signals", "compute_exif", "pairs"):
             panel.use("toggle", "Show", tab)
             assert all(notice["severity"] == "info" for notice in panel.all("notice"))
+
+
+def test_a_bar_means_the_value_that_was_drawn_even_after_an_edit(dataset):
+    dataset.set_values("thing", ["toilet"] * 50 + ["oven"] * 30)
+    panel = Panel(MetadataPage, dataset, {"search": "thing"})
+    click = panel.find("plot", "thing")["click"]
+    dataset.limit(20).set_values("thing", ["oven"] * 20)
+
+    panel.send(click, value=[0])
+
+    assert panel.grid.count_values("thing") == {"toilet": 30}

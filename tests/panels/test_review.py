@@ -111,3 +111,14 @@ def test_the_queue_can_list_only_the_undecided_or_the_new(dataset):
     next_visit.use("button", "Next group")
     assert next_visit.grid.values("id") == [added]
     assert not Panel(ReviewPage, dataset, {"only": "new"}).all("section")
+
+
+def test_an_image_that_the_slider_took_in_does_not_get_the_groups_reason(dataset):
+    group = el.load_run(dataset, "edge").groups[0]
+    panel = Panel(ReviewPage, dataset)
+    panel.use("button", "Next group")
+    panel.use("slider", "Take", group.count + 5)
+    panel.use("button", "Keep")
+
+    reasons = dataset.match_tags("keep").count_values("keep_reason")
+    assert (reasons[group.reason], sum(reasons.values())) == (group.count, group.count + 5)

@@ -120,7 +120,7 @@ def test_another_dataset_gets_a_copy_of_the_run_but_keeps_its_own(dataset, blob_
     copy = run.apply(other.skip(1))
     np.testing.assert_allclose(scores_of(other, copy), scores_of(dataset, run)[:10], atol=1e-5)
 
-    compute(other)
+    compute(other, key="pixel_pc")
     with pytest.raises(el.InputError, match="another run called 'pixel_pc'"):
         run.apply(other)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import fiftyone as fo
 import numpy as np
+import pydicom
 import pytest
 
 import eigenlens as el
@@ -45,3 +46,18 @@ def test_a_run_draws_itself_and_its_model_gives_the_stored_scores(stored, key):
         np.testing.assert_allclose(
             found, expected, atol=0.1 * np.std(expected) if key in ("ae_pc", "edge") else 1e-3
         )
+
+
+def test_a_run_reads_new_dicom_files_by_the_rules_of_its_release(stored, tmp_path):
+    scan = pydicom.examples.ct
+    scan.WindowCenter, scan.WindowWidth = [40, -600], [400, 1500]
+    scan.save_as(tmp_path / "slice.dcm")
+    hounsfield = scan.pixel_array - 1024.0
+    dataset = stored.clone()
+    el.compute_signals(dataset.limit(1), key="new")
+    added = dataset.select(dataset.add_sample(fo.Sample(tmp_path / "slice.dcm", media_type="image")))
+
+    for key, window in [("signal", [-160, 239]), ("new", [-1350, 239])]:
+        el.load_run(dataset, key).apply(added)
+        expected = np.interp(hounsfield, window, [0, 1]).mean()
+        assert added.values(f"{key}_brightness") == pytest.approx([expected], abs=1e-3)

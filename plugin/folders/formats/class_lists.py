@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from ..annotations import Category, categories_of, whole_number
-from ..names import ancestors, folder_of, join, name_of, place_of
+from ..names import ancestors, folder_of, join, name_of, place_of, split_kinds_in
 from .label_file import LabelFile, Unused
 from .text import lines_of
 
@@ -34,12 +34,17 @@ class ClassList(NamedTuple):
     keypoint_shape: tuple[int, ...] = ()
     folders: Mapping[str, str] = {}
 
+    @property
+    def names(self) -> dict[int, str]:
+        return {class_id: category.name for class_id, category in self.categories.items()}
+
 
 class _Rank(NamedTuple):
     """The evidence that a list is the one for a folder of label files, the strongest first."""
 
     depth: int
     names_the_folder: bool
+    is_of_a_split: bool
     is_nearby: bool
     is_parallel: bool
     has_usual_name: bool
@@ -76,9 +81,16 @@ class ClassLists:
             ranks = [(rank, each) for rank, each in ranks if rank.applies]
             highest = max((rank for rank, _ in ranks), default=None)
             best = [each for rank, each in ranks if rank == highest]
-            agree = all(each.categories == best[0].categories for each in best)
+            agree = all(each.names == best[0].names for each in best)
             self._nearest[folder] = best[0] if best and agree else None
         return self._nearest[folder]
+
+    def disagreements(self, folder: str) -> list[str]:
+        """Name the other lists that could be meant for some label files, and that give other classes."""
+        chosen = self.nearest(folder)
+        rivals = (each for each in self.lists if self._rank(each, folder).applies)
+        taken = f"{folder or '.'} takes {chosen.file if chosen else 'no list'}"
+        return [f"{each.file} ({taken})" for each in rivals if not chosen or each.names != chosen.names]
 
     def split_of(self, folder: str) -> str | None:
         """Give the split that a YAML file puts a folder of images in."""
@@ -92,9 +104,13 @@ class ClassLists:
         # A list among another dataset's images is that dataset's, unless the two are splits of one.
         is_shared = home not in self._with_images and len(place_of(home)) < 2
         is_parallel = _without_splits(place_of(home)) == _without_splits(place)
+        # The splits of one dataset share their classes, so another split's list beats one that lies above both.
+        is_other_split = is_parallel and bool(split_kinds_in(home) and split_kinds_in(folder))
+        shared_depth = len(set(ancestors(home)) & set(ancestors(folder)))
         return _Rank(
-            depth=len(ancestors(home)) if home in ancestors(folder) else 0,
+            depth=len(ancestors(home)) if home in ancestors(folder) else shared_depth * is_other_split,
             names_the_folder=any(place[: len(each)] == each for each in map(place_of, candidate.folders)),
+            is_of_a_split=bool(split_kinds_in(home)) and (is_other_split or home in ancestors(folder)),
             is_nearby=is_parallel or is_shared,
             is_parallel=is_parallel,
             has_usual_name=name_of(candidate.file) in USUAL_NAMES,
@@ -109,7 +125,12 @@ class ClassLists:
             numbered = enumerate(listed) if isinstance(listed, list) else listed.items()
             names = {whole_number(class_id): name.strip() or str(class_id) for class_id, name in numbered}
             keypoint_shape = tuple(map(whole_number, settings.get("kpt_shape") or ()))
-            return ClassList(file.path, _by_id(names), keypoint_shape, self._folders(file, settings))
+            flips = (
+                {"flip_idx": list(map(whole_number, settings["flip_idx"]))}
+                if settings.get("flip_idx")
+                else {}
+            )
+            return ClassList(file.path, _by_id(names, flips), keypoint_shape, self._folders(file, settings))
         except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):
             raise Unused("Lists of classes whose `names` cannot be read as YAML") from None
 
@@ -146,8 +167,9 @@ def _names_on_lines(file: LabelFile) -> dict[int, str]:
     return dict(enumerate(lines))
 
 
-def _by_id(names: dict[int, str]) -> dict[int, Category]:
-    return {category.id: category for category in categories_of(dict(sorted(names.items())))}
+def _by_id(names: dict[int, str], details: Mapping[str, Any] | None = None) -> dict[int, Category]:
+    categories = categories_of(dict(sorted(names.items())), dict.fromkeys(names, details or {}))
+    return {category.id: category for category in categories}
 
 
 def _without_splits(place: tuple[str, ...]) -> list[str]:

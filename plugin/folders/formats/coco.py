@@ -52,7 +52,9 @@ GEOMETRY_KEYS = ("bbox", "segmentation", "keypoints")
 def read(file: LabelFile) -> list[Annotation] | None:
     """Read instances, keypoints or panoptic segments. A file of captions gives rows, but no objects."""
     entries = file.json.get("images") if isinstance(file.json, dict) else None
-    if not isinstance(entries, list) or not any(map(_file_name, entries)):
+    if not isinstance(entries, list) or not (
+        any(map(_file_name, entries)) or (not entries and "annotations" in file.json)
+    ):
         return None
     categories = _categories(file)
     by_class_id = {category.id: category for category in categories}
@@ -152,7 +154,19 @@ def _categories(file: LabelFile) -> tuple[Category, ...]:
             class_id = whole_number(entry["id"])
             names[class_id] = str(entry["name"])
             details[class_id] = {key: value for key, value in entry.items() if key not in ("id", "name")}
-    return categories_of(names, details)
+    if not _is_mere_parent(file, names, details):
+        return categories_of(names, details)
+    *others, parent = categories_of(
+        {id_: names[id_] for id_ in sorted(names, key=lambda id_: id_ == 0)}, details
+    )
+    return parent, *others
+
+
+def _is_mere_parent(file: LabelFile, names: dict[int, str], details: dict[int, dict[str, Any]]) -> bool:
+    """Roboflow's class 0 has no objects, and often the name of a real class, which should keep that name."""
+    is_parent = 0 in names and any(each.get("supercategory") == names[0] for each in details.values())
+    objects = (each for each in file.json.get("annotations") or [] if isinstance(each, dict))
+    return is_parent and all(_id(each.get("category_id")) != "0" for each in objects)
 
 
 def _shapes_in(entry: Any) -> bool:

@@ -7,10 +7,12 @@ from typing import Protocol
 from ...core.progress import Report
 from ...core.words import counted
 from ..annotations import Annotation, Category, Changes
+from ..names import folder_of
 from ..removed import is_removed_list
 from . import coco, cvat, labelme, lists, tables, unread, voc, yolo
 from .label_file import BAD_ROWS, Context, LabelFile, Unused
 
+OTHER_LISTS = "Lists of classes that are not used, as they disagree with another. Delete the wrong one"
 UNKNOWN_IDS = "Class ids that are not in the list of classes, so they go by number"
 
 
@@ -70,6 +72,8 @@ def read_label_files(context: Context, report: Report) -> LabelFiles:
             _read(LabelFile(path, context), found)
     for class_id, files in sorted(context.unknown_ids.items()):
         context.account.add(UNKNOWN_IDS, f"{class_id} ({counted(len(files), 'object')}, as in {files[0]})")
+    for folder in sorted({folder_of(each.file) for each in found.annotations if each.format == yolo.NAME}):
+        context.account.add(OTHER_LISTS, *context.class_lists.disagreements(folder))
     return found
 
 

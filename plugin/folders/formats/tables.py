@@ -46,15 +46,30 @@ def read(file: LabelFile) -> list[Annotation] | None:
 def rewrite(text: str, changes: Changes, categories: Mapping[str, Category]) -> str:
     """Leave out some rows, and give others another class."""
     lines = lines_of(text)
-    for (start, end, column, heading), label in changes.items():
-        row = "" if label is None else with_cell("".join(lines[start:end]), text, heading, column, label)
+    for (start, end, columns), label in changes.items():
+        row = ""
+        if label is not None:
+            row = "".join(lines[start:end])
+            for column, heading, value in _cells_for(label, columns):
+                row = with_cell(row, text, heading, column, value)
         lines[start:end] = [row] + [""] * (end - start - 1)
     return "".join(lines)
 
 
+def _cells_for(label: str, columns: tuple[tuple[int, str], ...]) -> list[tuple[int, str, str]]:
+    """Give the position, heading and value of each cell that says a class: one, or a flag for each class."""
+    if len(columns) == 1:
+        return [(*columns[0], label)]
+    flagged = set(label.split(", "))
+    if not flagged <= {heading for _, heading in columns}:
+        raise KeyError(label)
+    return [(position, heading, str(int(heading in flagged))) for position, heading in columns]
+
+
 def _annotation(file: LabelFile, image: str, columns: Columns, records: list[Record]) -> Annotation:
-    heading = None if columns.label is None else columns.names[columns.label]
-    rows = {(record.start, record.end, columns.label, heading): record for record in records}
+    positions = columns.flags if columns.label is None else (columns.label,)
+    labelling = tuple((position, columns.names[position]) for position in positions)
+    rows = {(record.start, record.end, labelling): record for record in records}
     whole = {row: record.cells for row, record in rows.items() if record.is_whole}
     cells = records[0].cells
     annotation = Annotation(image, list(rows), split=file.split)
@@ -65,7 +80,7 @@ def _annotation(file: LabelFile, image: str, columns: Columns, records: list[Rec
     if not columns.box:
         labels = dict.fromkeys(label for each in whole.values() for label in _labels(columns, each))
         annotation.label = ", ".join(labels) or None
-        annotation.label_row = next(iter(rows)) if heading and len(rows) == 1 else None
+        annotation.label_row = next(iter(rows)) if labelling and len(rows) == 1 else None
         if len(labels) > 1:
             file.context.account.add(SEVERAL_CLASSES, image)
         return annotation
@@ -73,9 +88,8 @@ def _annotation(file: LabelFile, image: str, columns: Columns, records: list[Rec
     annotation.size = stated_size(*(cells[position] for position in columns.size)) if columns.size else (0, 0)
     for row, cells in whole.items():
         with file.row(f"line {row[0] + 1}"):
-            if any(
-                cells[position] for position in columns.box
-            ):  # Empty cells stand for an image without objects.
+            # Empty cells stand for an image without objects.
+            if any(cells[position] for position in columns.box):
                 left, top, across, down = (number(cells[position]) for position in columns.box)
                 sides = (across - left, down - top) if columns.has_corners else (across, down)
                 label = ", ".join(_labels(columns, cells)) or "object"

@@ -27,6 +27,8 @@ Edit = tuple[Span, str]
 
 def decode(data: bytes) -> tuple[str, str]:
     """Give a file's text and its encoding. Windows writes UTF-16 with a mark, or its own code page."""
+    if data in ("".encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")):
+        return "", "utf-8"  # The library would log that it failed.
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 

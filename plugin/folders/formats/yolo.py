@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 import yaml
 
@@ -79,14 +80,15 @@ def rewrite(text: str, changes: Changes, categories: Mapping[str, Category]) -> 
 
 def write(conversion: Conversion) -> None:
     """Write `images/SPLIT`, `labels/SPLIT` and `dataset.yaml`, as Ultralytics reads them."""
-    shapes = conversion.shapes
     # One dataset holds one kind of row. An object that has a mask was given its box apart from its polygons.
-    has_polygons = any(shape.outline and shape.closed and not shape.mask for shape in shapes)
-    keypoint_count = (
-        0
-        if has_polygons
-        else max((len(shape.keypoints or []) for shape in shapes if not shape.mask), default=0)
-    )
+    unmasked = [shape for shape in conversion.shapes if not shape.mask]
+    outlined = sum(bool(shape.outline and shape.closed) for shape in unmasked)
+    has_polygons = 2 * outlined > len(conversion.shapes)
+    if has_polygons and (boxes := len(conversion.shapes) - outlined):
+        conversion.notes.append(
+            f"Most objects are polygons, so the {boxes:,} boxes were written as polygons too."
+        )
+    keypoint_count = 0 if has_polygons else max((len(shape.keypoints or []) for shape in unmasked), default=0)
     categories = conversion.categories(first_id=0)
     ids = _class_ids(conversion, categories)
     for item, name in conversion.named(lambda item: item.split or NO_SPLIT):
@@ -100,11 +102,14 @@ def write(conversion: Conversion) -> None:
             )
             conversion.output.write(f"labels/{folder_of(name)}/{stem_of(name)}.txt", "".join(lines))
     names = {ids[category.label]: category.name for category in categories}
-    settings = {
+    settings: dict[str, Any] = {
         **_split_folders(conversion),
         "names": {n: names.get(n, f"unused_{n}") for n in range(max(names, default=0) + 1)},
-        **({"kpt_shape": [keypoint_count, 3]} if keypoint_count else {}),
     }
+    if keypoint_count:
+        settings["kpt_shape"] = [keypoint_count, 3]
+        if flips := next(filter(None, (each.details.get("flip_idx") for each in categories)), None):
+            settings["flip_idx"] = flips
     conversion.output.write("dataset.yaml", yaml.safe_dump(settings, allow_unicode=True, sort_keys=False))
 
 
