@@ -1,7 +1,7 @@
 """Ranking images by how odd they are, grouping the odd ones, and saying why."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import fiftyone as fo
 import numpy as np
@@ -9,18 +9,19 @@ from fiftyone.core.collections import SampleCollection
 
 from ..core.cache import cache_folder
 from ..core.edge.features import features_of
+from ..core.edge.groups import Evidence, confirm_members, describe_group
 from ..core.edge.index import Index
 from ..core.edge.model import RANDOM_SAMPLE, THRESHOLD, check_enough_images, fit_model
 from ..core.edge.reasons import Norms
 from ..core.images import ImageReader, IntensityScale, Reads, read_alone, thumbnails_of
 from ..core.progress import Report
 from ..store.fields import Field
-from ..store.groups import Groups, groupable_fields, read_groups
+from ..store.groups import groupable_fields, read_groups
 from ..store.items import Items, list_items
 from ..store.records import Body
 from ..store.runs import check_can_save
 from .declaration import Choices, Progress, Prominent, declared, reads_images, reporting
-from .edge_run import EdgeCaseRun, index_ids, one_each, verdict_columns
+from .edge_run import EdgeCaseRun, index_ids, names_of_each, one_each, read_units, verdict_columns
 from .options import Key, PatchesField, Seed
 from .run import new_header, readable
 from .weights import pack_weights
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 
 MOST_ORDINARY = 50_000
 """So many images tell what is usual as well as all would."""
-ONE_UNIT = 0.8
-"""A group is said to be one unit when this share of it comes from that unit."""
 
 
 @declared
@@ -75,8 +74,7 @@ def find_edge_cases(
         Field(f"{header.prefix}_reason", "How it, or its group, differs from the rest", fo.StringField),
     ]
     check_can_save(samples, header, {items.target: fields})
-    # Units are often numbered, and every number is a unit of its own: none are binned.
-    units = read_groups(samples, items, unit, bins=len(items), most_groups=len(items)) if unit else None
+    units = read_units(samples, items, unit) if unit else None
     classes = read_groups(samples, items, group_by) if group_by else None
     class_count = len(classes or ())
 
@@ -91,10 +89,12 @@ def find_edge_cases(
         ordinary = np.flatnonzero(verdicts.scores <= max(THRESHOLD, np.median(verdicts.scores)))
         ordinary = np.sort(np.random.default_rng(seed).permutation(ordinary)[:MOST_ORDINARY])
         norms = Norms.fit(measured.traits[ordinary], class_of[ordinary], class_count)
+        evidence = Evidence(measured.traits, class_of, names_of_each(units, unit_of))
         groups = [
-            _describe_group(norms.explain(measured.traits[at], class_of[at]), unit, units, unit_of[at])
-            for at in (verdicts.groups == group for group in range(model.group_count))
+            describe_group(norms, evidence, np.flatnonzero(verdicts.groups == group), unit)
+            for group in range(model.group_count)
         ]
+        verdicts = confirm_members(verdicts, groups, norms, evidence)
         body = Body(
             details={"groups": groups, "classes": classes.grouping.to_json() if classes else None},
             arrays={
@@ -107,7 +107,7 @@ def find_edge_cases(
             notes=[*reader.notes, *notes],
             scale=reader.scale,
         )
-        columns = verdict_columns(verdicts, measured, class_of, norms, groups)
+        columns = verdict_columns(verdicts, groups, norms, evidence)
         return EdgeCaseRun.save_columns(samples, header, body, items, fields, columns, report)
 
 
@@ -126,15 +126,3 @@ def _prepare_network(
     check_enough_images(len(readable(sample, reader)[0]))
     network, notes = OwnNetwork.train(pixels, seed, device, cache_folder("checkpoints"), report)
     return network, reader.scale, notes
-
-
-def _describe_group(
-    reason: str, path: str | None, units: Groups | None, unit_of: np.ndarray
-) -> dict[str, Any]:
-    """Give what is stored of a group, and start its reason with its unit if it is nearly all one."""
-    counts = np.bincount(unit_of[unit_of >= 0], minlength=1)
-    if not units or counts.max() < ONE_UNIT * len(unit_of):
-        return {"reason": reason, "unit": None}
-    name = units.names[counts.argmax()]
-    share = "All" if counts.max() == len(unit_of) else "Mostly"
-    return {"reason": f"{share} from {path} {name}. {reason}", "unit": name}

@@ -1,6 +1,7 @@
 """A saved run of edge cases: its groups, and the images that are like them."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,7 +10,8 @@ import plotly.graph_objects as go
 from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
 
-from ..core.edge.features import Features, features_of
+from ..core.edge.features import features_of
+from ..core.edge.groups import Description, Evidence, confirm_members, reasons_of, without_unit
 from ..core.edge.index import ID, Index
 from ..core.edge.model import THRESHOLD, EdgeModel, Verdicts
 from ..core.edge.reasons import Norms
@@ -17,7 +19,7 @@ from ..core.errors import InputError
 from ..core.images import ImageReader, read_alone
 from ..core.progress import Report
 from ..figures.edge_cases import groups_figure, score_figure
-from ..store.groups import Grouping, Groups
+from ..store.groups import Grouping, Groups, read_groups
 from ..store.ids import pack_ids, spell_ids
 from ..store.items import Items
 from ..store.records import Body
@@ -30,7 +32,7 @@ class EdgeGroup(NamedTuple):
 
     Attributes:
         value: What their group field holds: 1 for the oddest group, then 2, and so on.
-        reason: What their reason field holds.
+        reason: How they differ from the rest. What it says of their looks is true of each of them.
         count: How many were put in it.
         unit: The patient, drive or the like that nearly all of them come from, if there is one.
     """
@@ -112,6 +114,7 @@ class EdgeCaseRun(Run):
         classes = (
             Grouping.from_json(details["classes"]).assign(samples, items) if details["classes"] else None
         )
+        units = self._units_of(samples, items)
         report("Loading the network", 0.0)
         from ..core.edge.networks import OwnNetwork, PretrainedNetwork  # Loads torch.
 
@@ -119,22 +122,58 @@ class EdgeCaseRun(Run):
         network = OwnNetwork.from_arrays(weights) if weights else PretrainedNetwork(None, report)
         reader = ImageReader(items.sources, self.scale)
         features = read_alone(features_of(reader, network), report)
-        class_of = one_each(classes, len(items))[reader.kept]
+        class_of, unit_of = (one_each(groups, len(items))[reader.kept] for groups in (classes, units))
         items, skipped = readable(items, reader)
         verdicts = EdgeModel.from_arrays(arrays).judge(features.rows, class_of, report)
-        columns = verdict_columns(verdicts, features, class_of, Norms.from_arrays(arrays), details["groups"])
+        norms = Norms.from_arrays(arrays)
+        evidence = Evidence(features.traits, class_of, names_of_each(units, unit_of))
+        verdicts = confirm_members(verdicts, details["groups"], norms, evidence)
         newer = Index(index_ids(items.ids), *verdicts)
+        mixed = self._joined_from_other_units(newer, evidence.units)
+
+        def described(body: Body) -> list[Description]:
+            groups = enumerate(body.details["groups"])
+            return [without_unit(group) if number in mixed else group for number, group in groups]
 
         def revise(body: Body, is_copy: bool) -> Body:
             index = newer if is_copy else Index.from_arrays(body.arrays).updated(newer, index_ids(skipped))
-            return replace(body, arrays=body.arrays | index.to_arrays())
+            revised = body.details | {"groups": described(body)}
+            return replace(body, details=revised, arrays=body.arrays | index.to_arrays())
 
+        columns = verdict_columns(verdicts, described(self.body), norms, evidence)
         return self._scoring(items, columns, skipped, reader.scale)._replace(revise=revise)
+
+    def _units_of(self, samples: SampleCollection, items: Items) -> Groups | None:
+        """Read the items' units, if they have any. Scoring does not need them."""
+        if self.options["unit"]:
+            with suppress(InputError):
+                return read_units(samples, items, self.options["unit"])
+        return None
+
+    def _joined_from_other_units(self, newer: Index, units: np.ndarray) -> set[int]:
+        """Find the groups, counted from 0, that were of one unit and now get a member from elsewhere."""
+        index, mixed = self._index, set()
+        for number, group in enumerate(self.body.details["groups"]):
+            if group["unit"] is not None:
+                outsiders = newer.ids[(newer.groups == number) & (units != group["unit"])]
+                if np.sum(index.groups[index.find(outsiders)] == number) < len(outsiders):
+                    mixed.add(number)
+        return mixed
+
+
+def read_units(samples: SampleCollection, items: Items, path: str) -> Groups:
+    """Sort items into units. They are often numbered, so numbers are not binned."""
+    return read_groups(samples, items, path, bins=len(items), most_groups=len(items))
 
 
 def one_each(groups: Groups | None, count: int) -> np.ndarray:
     """Give each item's group, or -1."""
     return groups.smallest_of_each(count) if groups else np.full(count, -1)
+
+
+def names_of_each(groups: Groups | None, numbers: np.ndarray) -> np.ndarray:
+    """Turn the numbers from `one_each` into the names of the groups, with None for -1."""
+    return np.array([*(groups.names if groups else []), None], object)[numbers]
 
 
 def index_ids(ids: Iterable[ObjectId | str]) -> np.ndarray:
@@ -143,17 +182,8 @@ def index_ids(ids: Iterable[ObjectId | str]) -> np.ndarray:
 
 
 def verdict_columns(
-    verdicts: Verdicts,
-    features: Features,
-    classes: np.ndarray,
-    norms: Norms,
-    groups: Sequence[dict[str, Any]],
+    verdicts: Verdicts, groups: Sequence[Description], norms: Norms, evidence: Evidence
 ) -> list[np.ndarray | list[Any]]:
     """Give the values of the three fields."""
-    reasons: list[str | None] = [None] * len(classes)
-    for at in np.flatnonzero(verdicts.scores > THRESHOLD):
-        group = verdicts.groups[at]
-        reasons[at] = (
-            groups[group]["reason"] if group >= 0 else norms.explain(features.traits[[at]], classes[[at]])
-        )
-    return [verdicts.scores, [group + 1 or None for group in verdicts.groups.tolist()], reasons]
+    values = [group + 1 or None for group in verdicts.groups.tolist()]
+    return [verdicts.scores, values, reasons_of(verdicts, groups, norms, evidence)]

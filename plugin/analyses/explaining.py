@@ -9,9 +9,10 @@ import fiftyone as fo
 import numpy as np
 from scipy.stats import kurtosis
 
+from ..core.edge.traits import SHARED, Trait
 from ..core.explanations import Explanation, Facts, followed, in_common
 from ..core.images import ImageReader, Picture
-from ..core.signals import SIGNALS, TRAITS, WORKING_SIDE, Measure, measure_signals, measure_traits
+from ..core.signals import SIGNALS, TRAITS, WORKING_SIDE, measure_signals, measure_traits
 from ..store.facts import plain_fields, read_facts
 from ..store.scores import Example, find_examples, spread_examples
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 MEASURED_ITEMS = 1000
 RESAMPLED_ITEMS = 20_000
 TAIL = 10
-MEASURES = [*SIGNALS.values(), *TRAITS.values()]
+MEASURES = [*SIGNALS, *TRAITS]
 
 
 def explain(run: "ComponentRun") -> dict[str, Explanation]:
@@ -72,7 +73,7 @@ def _gather_facts(run: "ComponentRun", examples: Sequence[Example]) -> Facts:
     rows = list(reader.map(_measure, min_size=(WORKING_SIDE, WORKING_SIDE)))
     measured = np.full((len(examples), len(MEASURES)), np.nan)
     measured[reader.kept] = np.reshape(rows, (-1, len(MEASURES)))
-    numbers = dict(zip(MEASURES, measured.T, strict=True))
+    numbers = {trait: measured[:, MEASURES.index(name)] for name, trait in SHARED}
     categories: dict[str, Sequence[Hashable]] = {}
 
     fields = plain_fields(run.dataset, run.header.target)
@@ -80,7 +81,7 @@ def _gather_facts(run: "ComponentRun", examples: Sequence[Example]) -> Facts:
     for (path, field), values in zip(fields.items(), columns, strict=True):
         name = path.removesuffix(".label")
         if isinstance(field, fo.FloatField | fo.IntField):
-            numbers[Measure(name, "", f"low in {name}", f"high in {name}")] = np.array(values, float)
+            numbers[Trait(name, f"low in {name}", f"high in {name}", family=name)] = np.array(values, float)
         else:
             categories[name] = values
     # A folder often stands for a patient or a camera that no field names.

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.stats import hypergeom, rankdata
 
 from .components import Basis, Method, fit_components
+from .edge.traits import Trait
 from .errors import InputError
-from .signals import Measure
 
 STRONG = 0.6  # Of a rank correlation, or of a correlation ratio.
 CLEAR_OF_CHANCE = 4  # Standard errors, since each component is tried against dozens of candidates.
@@ -40,7 +40,7 @@ class Explanation(NamedTuple):
 class Facts(NamedTuple):
     """What is known of some items besides their scores. NaN and None mean unknown."""
 
-    numbers: Mapping[Measure, np.ndarray]
+    numbers: Mapping[Trait, np.ndarray]
     categories: Mapping[str, Sequence[Hashable]]
 
     def distinct_categories(self) -> list[str]:
@@ -53,9 +53,7 @@ class Facts(NamedTuple):
 
 def followed(scores: np.ndarray, facts: Facts) -> list[str]:
     """Name what `scores`, of shape (n,), rise or fall with, where that is strong enough to say."""
-    strengths = {
-        measure.label: _rank_correlation(scores, values) for measure, values in facts.numbers.items()
-    }
+    strengths = {trait.label: _rank_correlation(scores, values) for trait, values in facts.numbers.items()}
     strengths |= {
         name: _correlation_ratio(scores, facts.categories[name]) for name in facts.distinct_categories()
     }
@@ -78,13 +76,25 @@ def in_common(tail: Facts, typical: Facts) -> list[str]:
             and by_chance < 1e-4
         ):
             shared.append(f"{name} is {value} ({count} of {len(values)})")
-    extremes = []
-    for measure, numbers in tail.numbers.items():
-        known = typical.numbers[measure][np.isfinite(typical.numbers[measure])]
-        if len(known) >= 5 * len(numbers):
-            least, most = np.quantile(known, [RARE_SHARE, 1 - RARE_SHARE])
-            extremes += [(np.mean(numbers < least), measure.low), (np.mean(numbers > most), measure.high)]
-    return shared + [words for share, words in sorted(extremes, reverse=True) if share >= TAIL_SHARE]
+    return shared + _extremes(tail, typical)
+
+
+def _extremes(tail: Facts, typical: Facts) -> list[str]:
+    """Word the measurements in which nearly all of a tail is rare and visibly different, the surest first."""
+    found = []
+    for trait, numbers in tail.numbers.items():
+        known = typical.numbers[trait][np.isfinite(typical.numbers[trait])]
+        if len(known) < 5 * len(numbers):
+            continue
+        for sign in (-1, 1):
+            is_rare = sign * numbers > np.quantile(sign * known, 1 - RARE_SHARE)
+            share = np.mean(is_rare & trait.is_true(sign, numbers, np.median(known)))
+            if trait.words(sign) and share >= TAIL_SHARE:
+                found.append((share, trait.label, trait.words(sign)))
+    by_label: dict[str, str] = {}
+    for _, label, words in sorted(found, key=lambda entry: -entry[0]):
+        by_label.setdefault(label, words)
+    return list(by_label.values())
 
 
 def resampling_agreement(basis: Basis, scores: np.ndarray, method: Method) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import eigenlens as el
+from eigenlens.plugin.core.edge.model import EdgeModel
 from support.datasets import HOSTILE, blobs, dataset_of, snapshot, write_images
 
 FIELDS = ["edge_score", "edge_group", "edge_reason"]
@@ -96,6 +97,60 @@ def test_apply_repeats_old_scores_and_groups_new_samples(paths, tmp_path, featur
     assert {id_ for id_, _ in run.candidates(value)[:9]} == set(dataset.match({"kind": "cut"}).values("id"))
     assert run.groups[value - 1].count == 9
     assert len(dataset.skip(len(KINDS)).match({"kind": "clean"}).exists("edge_reason")) <= 3
+
+
+@pytest.fixture
+def inverted_joins_the_noisy(monkeypatch):
+    """Let the model put the inverted image in the group of the noisy ones, as it may by its features."""
+    judge = EdgeModel.judge
+
+    def lumping(*arguments):
+        verdicts = judge(*arguments)
+        verdicts.groups[KINDS == "inverted"] = verdicts.groups[KINDS == "noisy"][0]
+        return verdicts
+
+    monkeypatch.setattr(EdgeModel, "judge", lumping)
+
+
+@pytest.mark.parametrize("when", ["fitted", "applied"])
+def test_no_image_is_in_a_group_whose_reason_is_untrue_of_it(found, paths, inverted_joins_the_noisy, when):
+    dataset = dataset_of(paths, kind=KINDS.tolist())
+
+    run = el.find_edge_cases(dataset) if when == "fitted" else found.apply(dataset)
+
+    inverted, noisy = dataset.match({"kind": "inverted"}).first(), run.groups[group_of(dataset, "noisy") - 1]
+    assert (inverted.edge_group, inverted.edge_reason.split()[0]) == (None, "Brighter")
+    assert (noisy.count, noisy.reason.split()[0]) == (6, "Noisier")
+    assert inverted.id not in dict(run.candidates(noisy.value)[:6])
+
+
+def test_no_reason_names_a_patient_that_the_image_is_not_from(found, tmp_path):
+    dataset = found.dataset.clone()
+    run, value = el.load_run(dataset, "edge"), group_of(dataset, "noisy")
+    same, other = (
+        dataset.select(dataset.add_sample(fo.Sample(str(path), patient=patient)))
+        for path, patient in zip(write_spoiled(tmp_path, seed=1)[6:8], [HOSTILE[0], "new"], strict=True)
+    )
+
+    run.apply(same)
+    assert same.first().edge_reason == run.groups[value - 1].reason == found.groups[value - 1].reason
+
+    run.apply(other)
+    group = el.load_run(dataset, "edge").groups[value - 1]
+    assert (group.count, group.unit, group.reason.split()[0]) == (8, None, "Noisier")
+    assert other.first().edge_reason == group.reason
+
+
+def test_in_a_group_that_is_mostly_one_patient_the_others_do_not_carry_that_name(paths):
+    patients = ["Dr. No" if 6 <= row < 11 else f"p{row % 20}" for row in range(len(KINDS))]
+    dataset = dataset_of(paths, kind=KINDS.tolist(), patient=patients)
+
+    run = el.find_edge_cases(dataset, unit="patient").apply(dataset[6:12])
+
+    *theirs, other = dataset[6:12].values("edge_reason")
+    assert set(theirs) == {run.groups[group_of(dataset, "noisy") - 1].reason}
+    assert other.startswith("Noisier")
+    assert theirs[0] == f"Mostly from patient Dr. No. {other}"
 
 
 def test_a_copy_in_another_dataset_knows_only_that_dataset(found, paths):

@@ -1,7 +1,63 @@
+import fiftyone as fo
 import numpy as np
+import pytest
 
 import eigenlens as el
+from eigenlens.plugin.core.edge.traits import SHARED
+from eigenlens.plugin.core.explanations import Facts, in_common
+from eigenlens.plugin.core.signals import SIGNALS, TRAITS, measure_signals, measure_traits
 from support.datasets import dataset_of, write_images
+from support.drawings import EXAMPLES, Y, added, as_pixels, drawn, painted, scene
+
+
+def facts_of(draw, seeds):
+    images = [as_pixels(draw(seed)) for seed in seeds]
+    columns = np.transpose([[*measure_signals(image), *measure_traits(image)] for image in images])
+    by_name = dict(zip([*SIGNALS, *TRAITS], columns, strict=True))
+    return Facts({trait: by_name[name] for name, trait in SHARED}, {})
+
+
+def said_of(draw, usual):
+    return in_common(facts_of(draw, range(20, 23)), facts_of(usual, range(15)))
+
+
+@pytest.mark.parametrize(
+    "words", [words for _, trait in SHARED for words in (trait.less, trait.more) if words]
+)
+def test_every_description_of_an_end_is_given_for_its_drawing_and_not_for_the_opposite(words):
+    example, opposite = EXAMPLES[words]
+    assert words in said_of(example, opposite)
+    assert words not in said_of(opposite, example) + said_of(opposite, drawn())
+
+
+def test_an_end_that_differs_too_little_to_see_or_only_lacks_something_is_not_overstated(tmp_path):
+    tilted_light = added(-100 * Y)
+    speck = np.zeros((128, 128), bool)
+    speck[:4, :4] = True
+    images = [painted(speck, 0)(seed) for seed in range(10)] + [tilted_light(seed) for seed in range(400)]
+    dataset = dataset_of(write_images(tmp_path, [as_pixels(image[::4, ::4]) for image in images]))
+
+    [found] = el.compute_eigenimages(dataset, n_components=1, size=8).explain().values()
+
+    said = " ".join(found.low + found.high)
+    assert "lower in contrast" in said
+    assert "black" not in said
+    assert "brighter below" not in said
+
+
+def test_the_ends_of_patch_components_are_described_by_the_crops(tmp_path):
+    changes = [{"blur": 3}] * 10 + [{"grain": 30}] * 10 + [{}] * 400
+    crops = [as_pixels(scene(seed, **change))[32:96, 32:96, 0] for seed, change in enumerate(changes)]
+    # Beside each crop lies its opposite, which must not be what is measured.
+    images = [np.hstack([crop, crops[(row + 10) % 20]]) for row, crop in enumerate(crops)]
+    left = [fo.Detections(detections=[fo.Detection(bounding_box=[0, 0, 0.5, 1])]) for _ in images]
+    dataset = dataset_of(write_images(tmp_path, images), objects=left)
+    run = el.compute_patch_components(dataset, n_components=8, patch_size=3, patches_field="objects")
+
+    finest = run.explain()[run.fields[-1]]
+
+    assert {"blurrier", "smoother"} <= set(finest.low) - set(finest.high)
+    assert "noisier" in set(finest.high) - set(finest.low)
 
 
 def test_components_name_the_signal_trait_field_and_unit_that_they_follow(tmp_path):

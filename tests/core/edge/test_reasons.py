@@ -10,6 +10,7 @@ from eigenlens.plugin.core.edge.reasons import UNEXPLAINED_GROUP, Norms
 from eigenlens.plugin.core.edge.statistics import SIDE, describe_pixels
 from eigenlens.plugin.core.edge.traits import TRAITS, measure
 from eigenlens.plugin.core.images import resize, with_channels
+from support.drawings import EXAMPLES, X, Y, added, drawn, stripes
 
 
 def thumbnail(pixels):
@@ -71,6 +72,75 @@ def test_dark_images_are_not_called_dark_in_a_class_that_is_dark(crops):
 
     assert norms.explain(traits[30:], np.full(30, 1)) == UNEXPLAINED_GROUP
     assert norms.explain(traits[30:], np.full(30, 0)).startswith("Darker")
+
+
+def said(draw, usual, monkeypatch, words):
+    """Tell whether some words are said of drawings among others, when no other trait may be named."""
+    ordinary = Norms.fit(traits_of(map(usual, range(12))), np.full(12, -1))
+    alone = [
+        trait if words in (trait.less, trait.more) else trait._replace(less="", more="") for trait in TRAITS
+    ]
+    monkeypatch.setattr("eigenlens.plugin.core.edge.reasons.TRAITS", alone)
+    images = [draw(seed) for seed in range(20, 23)]
+    [answer] = {explain(ordinary, some).lower().startswith(f"{words} (") for some in (images, images[:1])}
+    return answer
+
+
+@pytest.mark.parametrize("words", [words for trait in TRAITS for words in (trait.less, trait.more) if words])
+def test_every_reason_is_given_for_its_drawing_and_not_for_the_opposite(words, monkeypatch):
+    example, opposite = EXAMPLES[words]
+    assert said(example, opposite, monkeypatch, words)
+    assert not said(opposite, example, monkeypatch, words)
+    assert not said(opposite, drawn(), monkeypatch, words)
+
+
+@pytest.mark.parametrize("period", [2, 3, 4, 16])
+@pytest.mark.parametrize("words", ["mainly horizontal edges", "more slanted edges"])
+def test_upright_stripes_of_any_width_are_neither_horizontal_nor_slanted(words, period, monkeypatch):
+    def on_a_ramp(seed):
+        return (
+            drawn(level=0, grain=0)(seed) + (40 * (np.arange(128) % period < period / 2) + 60 * Y)[..., None]
+        )
+
+    assert not said(on_a_ramp, drawn(), monkeypatch, words)
+
+
+@pytest.mark.parametrize(
+    ("words", "usual"),
+    [
+        ("mainly horizontal edges", stripes(X)),
+        ("mainly vertical edges", stripes(Y)),
+        ("bluer", added([50, 0, -50])),
+        ("more violet", added([-20, 40, -20])),
+        ("brighter below", added(-100 * Y)),
+        ("brighter on the left", added(100 * X)),
+        ("leaning to the left", drawn(height=0.4, lean=0.6)),
+        ("darker in the middle", drawn(level=160)),
+    ],
+)
+def test_lacking_what_is_usual_is_not_called_its_opposite(words, usual, monkeypatch):
+    assert not said(drawn(), usual, monkeypatch, words)
+
+
+def test_a_group_s_reason_holds_only_for_images_that_are_so(crops, norms):
+    blurred = [cv2.GaussianBlur(crop, (0, 0), 3) for crop in crops[:8]]
+    barely = cv2.GaussianBlur(crops[0], (0, 0), 0.5)
+    reason = explain(norms, [*blurred, 255 - crops[0]])
+
+    holds = norms.holds(reason, traits_of([*blurred, 255 - crops[0], barely]), np.full(10, -1))
+
+    assert reason.startswith("Blurrier")
+    assert holds.tolist() == [True] * 8 + [False] * 2
+
+
+def test_nothing_is_said_of_what_could_not_be_measured(crops):
+    sharpness = [trait.label for trait in TRAITS].index("sharpness")
+    ordinary, blurred = traits_of(crops[:30]), traits_of([cv2.GaussianBlur(crops[0], (0, 0), 3)] * 2)
+    ordinary[0, sharpness] = blurred[1, sharpness] = np.nan
+    norms = Norms.fit(ordinary, np.full(30, -1))
+
+    assert norms.explain(blurred[:1], np.array([-1])).startswith("Blurrier")
+    assert "sharpness" not in norms.explain(blurred[1:], np.array([-1]))
 
 
 @given(arrays(np.uint8, st.tuples(st.integers(1, 300), st.integers(1, 300), st.sampled_from([1, 3]))))
