@@ -4,7 +4,8 @@ import logging
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,15 +14,17 @@ from typing import Annotated
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
+from ..core.aliases import Aliases
 from ..core.errors import InputError, ResultWarning
 from ..core.images import IntensityScale
 from ..core.redaction import names_coordinates
 from ..figures import pictures
 from ..figures.metadata import distribution_figure
-from ..figures.report import Listing, Section, report_page, shareable, words_of
-from ..store import removals, scores
+from ..figures.report import Listing, Section, report_page, shareable, without_names, words_of
+from ..store import records, removals, scores
 from ..store.columns import Rows, filled_columns, list_columns
 from ..store.distributions import distribution
+from ..store.names import personal_values
 from ..store.targets import Target
 from ..store.views import every_slice
 from .associations import HEADINGS, associate, describing_columns, varied
@@ -35,6 +38,7 @@ STRIP_LENGTH = 6
 MOST_FIELDS = 16
 MOST_ROWS = 20
 SHOWN_A_REASON = 12
+MEANS_LEFT_OUT = "These means are left out, as each of their groups may be one person."
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +49,7 @@ def report(
     path: Annotated[Path, Prominent()],
     *,
     thumbnails: Annotated[bool, Prominent()] = True,
+    keep_names: bool = False,
     overwrite: bool = False,
     progress: Progress = None,
 ) -> Path:
@@ -53,7 +58,9 @@ def report(
     Args:
         dataset: The dataset. A report covers all of it, also when it is given a view.
         path: The file to write, such as report.html.
-        thumbnails: Show individual samples. Turn this off to share a report on images that must stay private.
+        thumbnails: Show individual samples. Turn this off to share a report on images that must stay
+            private. The names of folders, files, patients and the like then give way to aliases.
+        keep_names: Without thumbnails, still give those names, such as of classes that are folders.
         overwrite: Replace the file if it exists.
         progress: Whether to show a progress bar, or a function to report to.
 
@@ -66,21 +73,30 @@ def report(
         "Tagged for removal": partial(_describe_removals, root, thumbnails),
         "Classes and tags": partial(_describe_classes, root),
     }
-    parts |= {f"Run {key}": partial(_describe_run, root, key, thumbnails) for key in list_runs(root)}
+    parts |= {_heading(key): partial(_describe_run, root, key, thumbnails) for key in list_runs(root)}
     with reporting(progress) as tell:
         sections = []
         for done, (title, describe) in enumerate(parts.items()):
             tell("Drawing the report", done / len(parts))
             sections.append(_without_coordinates(root, _section(title, describe)))
+        title = root.name
         summary = f"{len(every_slice(root)):,} samples. Written by Eigenlens on {datetime.now(UTC):%Y-%m-%d}."
         if not thumbnails:
             summary += " Pictures that could show a single sample are left out."
-        page = report_page(root.name, summary, sections)
+        if not (thumbnails or keep_names):
+            title = "Dataset report"
+            sections = _anonymous(root, dict(zip(parts, sections, strict=True)))
+            summary += " Words in square brackets stand for names."
+        page = report_page(title, summary, sections)
         tell("Saving", 0.0)
         _write(path, page, overwrite)
     if dataset.view()._all_stages:
         warnings.warn("The report covers the whole dataset, not only the view.", ResultWarning, stacklevel=3)
     return path
+
+
+def _heading(key: str) -> str:
+    return f"Run {key}"
 
 
 def _check_path(path: Path, overwrite: bool) -> None:
@@ -121,6 +137,36 @@ def _without_coordinates(dataset: fo.Dataset, section: Section) -> Section:
         if re.search(rf"\b{re.escape(path)}\b", words):
             return Section(section.title, notes=[f"This is left out, as '{path}' may hold coordinates."])
     return section
+
+
+def _anonymous(dataset: fo.Dataset, sections: dict[str, Section]) -> list[Section]:
+    """Give aliases to whatever may name a person or their data. Runs' sections are keyed by `_heading`."""
+    headers = []
+    for key in list_runs(dataset):
+        with suppress(InputError):  # Its section says that it cannot be read.
+            headers.append(records.read_header(dataset, key))
+    units = {header.options["unit"] for header in headers if header.options.get("unit")}
+    groupings = [header.options.get("group_by") for header in headers]
+    sides = [side for header in headers for side in header.options.get("sides", [])]
+    reasons = [list(removals.ids_by_reason(dataset, target)) for target in removals.tagged_targets(dataset)]
+    values = personal_values(dataset, units, shown=words_of([groupings, sides, reasons]))
+    values.setdefault("dataset", []).extend([dataset.name, *filter(fo.dataset_exists, sides)])
+    withheld = {
+        _heading(header.key): Section(_heading(header.key), notes=[MEANS_LEFT_OUT])
+        for header in headers
+        if _may_average_people(dataset, header, values)
+    }
+    aliases = Aliases(values)
+    return [without_names(section, aliases.hide) for section in (sections | withheld).values()]
+
+
+def _may_average_people(dataset: fo.Dataset, header: records.Header, personal: Container[str]) -> bool:
+    """Tell whether a run has means by a personal field, or by one whose values cannot be looked up.
+
+    Their captions may be dates or small numbers, which no search of the text would find.
+    """
+    paths = header.options["group_by"] if header.analysis == "compute_mean_images" else []
+    return any(path in personal or not dataset.has_field(header.target.in_dataset(path)) for path in paths)
 
 
 def _describe_removals(dataset: fo.Dataset, thumbnails: bool, section: Section) -> None:

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from ..core.redaction import redact
 
 LEAST_BLENDED = 20
 BLEND = "blend"
+TEXTS = {"text", "hovertext", "hovertemplate", "ticktext", "name", "labels", "customdata", "x", "y"}
+"""Where a figure's JSON holds words for the reader. Elsewhere, a word such as "bar" is one of Plotly's."""
 
 DRAW = """
 for (const source of document.querySelectorAll("figure > script")) {
@@ -56,7 +58,7 @@ th, td { padding: .2rem 1.5rem .2rem 0; text-align: left; border-bottom: 1px sol
 <h2>{{ section.title }}</h2>
 {% for line in section.lines %}<p>{{ line }}</p>{% endfor %}
 {% for note in section.notes %}<p class="note">{{ note }}</p>{% endfor %}
-{% for caption, figure in section.figures.items() %}
+{% for caption, figure in section.figures.items() if figure.data or figure.layout.images %}
 <figure><figcaption>{{ caption }}</figcaption><div></div><script type="application/json">
 {{ figure | tojson }}</script></figure>
 {% endfor %}
@@ -122,6 +124,34 @@ def shareable(figure: go.Figure, thumbnails: bool) -> dict[str, Any]:
         data = [trace for trace in data if trace.get("type") != "image"]
         layout["images"] = [image for image in layout.get("images", []) if image.get("name") == BLEND]
     return _redacted({"data": data, "layout": layout})
+
+
+def without_names(section: Section, hide: Callable[[str], str]) -> Section:
+    """Pass all of a section's words through `hide`.
+
+    A figure that named someone loses its pictures, as the mean of one person's images shows that person.
+    """
+    figures = {}
+    for caption, figure in section.figures.items():
+        layout = {name: part for name, part in figure["layout"].items() if name != "images"}
+        bare = {"data": figure["data"], "layout": layout}
+        hidden = _with_texts(bare, hide)
+        figures[hide(caption)] = figure if hidden == bare else hidden
+    return Section(
+        title=hide(section.title),
+        lines=list(map(hide, section.lines)),
+        notes=list(map(hide, section.notes)),
+        figures=figures,
+        tables=[Listing(columns, [list(map(hide, row)) for row in rows]) for columns, rows in section.tables],
+    )
+
+
+def _with_texts(value: Any, change: Callable[[str], str], is_text: bool = False) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_texts(part, change, name in TEXTS) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_with_texts(part, change, is_text) for part in value]
+    return change(value) if is_text and isinstance(value, str) else value
 
 
 def words_of(drawn: Any) -> str:

@@ -2,6 +2,7 @@ import html
 import json
 import re
 
+import fiftyone as fo
 import numpy as np
 import plotly.graph_objects as go
 import pytest
@@ -10,8 +11,8 @@ from plotly.offline import get_plotlyjs
 import eigenlens as el
 from eigenlens.plugin.analyses.signals import SignalRun
 from eigenlens.plugin.figures.means import means_figure
-from eigenlens.plugin.figures.report import mark_blends, shareable
-from support.datasets import HOSTILE, dataset_of
+from eigenlens.plugin.figures.report import mark_blends, shareable, words_of
+from support.datasets import HOSTILE, blobs, dataset_of, write_images
 from support.photos import SYDNEY, write_photo
 
 
@@ -75,6 +76,64 @@ def test_no_path_or_coordinate_gets_in(tmp_path):
     assert "Australia" in page
     assert "copy of …/1.jpg" in page
     assert not re.search(rf"{re.escape(str(tmp_path.parent))}|secret|33\.[89]|151\.2", page)
+
+
+PEOPLE = ["Quentin Oyelaran-Fitzwilliam 1970", "Quentin Oyelaran-Fitzgerald 1981", "Zoë_Müller", "Brzezinski"]
+TRACES = "quentin|oyelaran|fitz|müller|brzez|clinic"
+
+
+def said_in(path):
+    page, figures = read(path)
+    return html.unescape(re.sub(r"data:image[^\"]+|<script.*?</script>", "", page, flags=re.S)) + words_of(
+        figures
+    )
+
+
+def test_without_thumbnails_no_patient_s_folder_is_named(tmp_path, delete_new_datasets):
+    for number, person in enumerate(PEOPLE):
+        images = blobs(30 if number else 8, seed=number)
+        images[:, 18:] *= number > 0
+        write_images(tmp_path / "Clinic" / person, images)
+    dataset = el.load_folder(tmp_path / "Clinic", labels="folders")
+    dataset.set_values("tags", [[("train", "test")[row % 2]] for row in range(len(dataset))])
+    [group, *_] = el.find_edge_cases(dataset, unit="folder").groups
+    el.compute_mean_images(dataset, size=8)
+    el.compute_mean_images(dataset, "folder", size=8, key="by_person")
+    el.compare(dataset, "test", unit="folder", size=8)
+    el.compare(dataset, f"folder={PEOPLE[0]}", size=8, key="Brzezinski")
+    el.tag_for_removal(dataset.match({"edge_group": 1}), group.reason)
+    el.tag_for_removal(dataset, f"zoë müller withdrew; see {tmp_path}/Clinic/{PEOPLE[3]}")
+
+    shared = said_in(el.report(dataset, tmp_path / "shared.html", thumbnails=False))
+    named = said_in(el.report(dataset, tmp_path / "named.html", thumbnails=False, keep_names=True))
+
+    assert re.findall(TRACES, shared, re.IGNORECASE) == []
+    assert "could not be drawn" not in shared
+    assert len(set(re.findall(r"All from folder (\[folder \d\])\. Black at the bottom", shared))) == 1
+    assert "train" in shared
+    assert all(person in named for person in PEOPLE)
+
+
+def test_without_thumbnails_no_value_of_a_personal_field_is_given(dataset, tmp_path):
+    dataset.set_values("who", [PEOPLE[number % 2] for number in range(80)])
+    dataset.set_values("record", [f"clinic-{number // 2}" for number in range(80)])
+    dataset.set_values("subject", [700 + number % 4 for number in range(80)])
+    dataset.set_values("person", [fo.Classification(label=PEOPLE[3])] * 80)
+    el.compare(dataset, f"who={PEOPLE[0]}", unit="subject", size=8)
+    el.compare(dataset.limit(40), dataset.skip(40), unit="subject", size=8, key="halves")
+    el.compute_mean_images(dataset, "subject", size=8, key="by_subject")
+    el.compute_mean_images(dataset, "parity", size=8)
+    dataset.set_values("gone", ["Clinic East", "Clinic West"] * 40)
+    el.compute_mean_images(dataset, "gone", size=8, key="by_deleted_field")
+    dataset.delete_sample_field("gone")
+    el.tag_for_removal(dataset.limit(1), "as clinic-17 and subject 702")
+
+    path = el.report(dataset, tmp_path / "report.html", thumbnails=False)
+
+    assert re.findall(rf"{TRACES}|(?<![\d.,])70[0-3]\b", said_in(path), re.IGNORECASE) == []
+    assert "as [record 1] and subject [name]" in said_in(path)
+    *_, means = read(path)[1]
+    assert (means["data"][0]["hovertext"], len(means["layout"]["images"])) == (["even", "odd"], 2)
 
 
 def test_a_run_that_cannot_draw_itself_sinks_nothing(dataset, tmp_path, monkeypatch):
