@@ -118,7 +118,7 @@ def other_label_fields(samples: SampleCollection, written: Collection[str]) -> l
 
 
 def _parts(kept: SampleCollection, field: str) -> dict[str, str]:
-    """Name the fields that hold the boxes, polygons and keypoints of imported objects, if `field` is one."""
+    """Name the fields of the boxes, polygons and keypoints of imported objects, if `field` is one."""
     origin = origins.origin_of(kept)
     names = {role: origin.fields.get(role, "") for role in origins.OBJECT_ROLES} if origin else {}
     return (
@@ -133,7 +133,7 @@ def _role_of(field: str, parts: dict[str, str]) -> str:
 
 
 def _recorded_categories(dataset: fo.Dataset) -> list[Category]:
-    """Give the classes that FiftyOne's own COCO import, or our FiftyOne export, left in a dataset's `info`."""
+    """Give the classes that FiftyOne's COCO import, or our FiftyOne export, left in a dataset's `info`."""
     listed = dataset.info.get("categories")
     entries = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
     details = {

@@ -71,7 +71,7 @@ class Edits:
             if annotation.label == file.label:
                 if annotation.label_row is None:
                     raise Unwritable(
-                        f"The class of {file.path} was changed, while {annotation.file} gives it in several places"
+                        f"The class of {file.path} was changed, which {annotation.file} gives several times"
                     )
                 self.rows[annotation.file][annotation.label_row] = label
 
@@ -79,7 +79,10 @@ class Edits:
         objects = list(object_labels(file.objects.shapes or [], entry.id)) if file.objects else []
         found: list[dict[str, Document | None]] = [{} for _ in objects]
         changed_on_disk = False
-        conflict = f"The labels of {file.path} were changed both in FiftyOne and on disk (opening the folder again may settle that)"
+        conflict = (
+            f"The labels of {file.path} were changed both in FiftyOne and on disk "
+            "(opening the folder again may settle that)"
+        )
         for role in filter(stored.__contains__, OBJECT_ROLES):
             positions = [position for position, (_, labels) in enumerate(objects) if role in labels]
             read = [objects[position][1][role] for position in positions]

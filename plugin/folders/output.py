@@ -103,8 +103,8 @@ def check_present(paths: Iterable[str]) -> None:
     """Refuse to export files that are gone."""
     if missing := list(filterfalse(os.path.exists, paths)):
         raise InputError(
-            f"The export is missing {counted(len(missing), 'file')}, such as {missing[0]}. Restore them, or tag "
-            "them 'remove'. "
+            f"The export is missing {counted(len(missing), 'file')}, such as {missing[0]}. "
+            "Restore them, or tag them 'remove'. "
             "If they have moved, open their folder again."
         )
 

@@ -44,7 +44,11 @@ def make(dataset: fo.Dataset, backup: Backup) -> None:
         target = Target(**part["target"])
         values = {f"values.{name}": f"${target.stored_path(name)}" for name, *_ in part["fields"]}
         pick = {"_id": 0, "owner": "$_id", "item": f"${target.stored_path('_id')}", **values}
-        stages = [{"$project": pick}, {"$match": {"values": {"$ne": {}}}}, {"$out": part["collection"]}]
+        stages: list[dict[str, Any]] = [
+            {"$project": pick},
+            {"$match": {"values": {"$ne": {}}}},
+            {"$out": part["collection"]},
+        ]
         unwind = [{"$unwind": f"${target.labels}"}] if target.is_list else []
         target.collection(dataset).aggregate([*unwind, *stages])
 

@@ -55,7 +55,7 @@ def spread_examples(dataset: fo.Dataset, path: str, count: int) -> list[Example]
 def examples_by_id(
     dataset: fo.Dataset, target: Target, ids: Sequence[str], name: str = "_id"
 ) -> list[Example]:
-    """Look up items and their field `name` in the order of `ids`, leaving out those that have been deleted."""
+    """Look up items and their field `name` in the order of `ids`, leaving out any that were deleted."""
     stages = matching(target, {"_id": {"$in": [ObjectId(id_) for id_ in ids]}})
     found = {example.id: example for example in _examples(dataset, target, name, stages)}
     return [found[id_] for id_ in ids if id_ in found]

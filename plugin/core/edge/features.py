@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from .. import signals
 from ..cluster import on_workers
 from ..images import ImageReader, Picture, Reads, Request, resize, with_channels
 from ..rows import RowFile, Rows
@@ -41,8 +42,8 @@ class Features:
     traits: np.ndarray
 
 
-def features_of(reader: ImageReader, network: Network) -> Reads[Features]:
-    """Measure every image that `reader` can read. The features go to a temporary file."""
+def features_of(reader: ImageReader, network: Network, version: int = signals.VERSION) -> Reads[Features]:
+    """Measure every readable image, with a `version` of the signals. The features go to a temporary file."""
     rows: RowFile | None = None
     traits = np.empty((len(reader.sources), len(TRAITS)), np.float32)
     aspects = []
@@ -60,7 +61,7 @@ def features_of(reader: ImageReader, network: Network) -> Reads[Features]:
         # The model can tell grain from grain, so images that are scored later must be decoded just alike.
         yield Request(
             reader,
-            _measure,
+            partial(_measure, version),
             lambda batch: store(describing.push(batch)),
             BATCH,
             (FINEST_SIDE,) * 2,
@@ -70,9 +71,9 @@ def features_of(reader: ImageReader, network: Network) -> Reads[Features]:
     return Features(rows or np.empty((0, 0)), aspects, traits[: len(rows or ())])
 
 
-def _measure(picture: Picture) -> tuple[np.ndarray, ...]:
+def _measure(version: int, picture: Picture) -> tuple[np.ndarray, ...]:
     thumbnail = with_channels(resize(picture.pixels, (SIDE, SIDE)), 3)
-    return thumbnail, describe_pixels(picture.pixels, thumbnail), measure(picture.pixels, thumbnail)
+    return thumbnail, describe_pixels(picture.pixels, thumbnail), measure(picture.pixels, thumbnail, version)
 
 
 def _describe_batch(

@@ -104,7 +104,7 @@ class ClassLists:
         # A list among another dataset's images is that dataset's, unless the two are splits of one.
         is_shared = home not in self._with_images and len(place_of(home)) < 2
         is_parallel = _without_splits(place_of(home)) == _without_splits(place)
-        # The splits of one dataset share their classes, so another split's list beats one that lies above both.
+        # The splits of one dataset share their classes, so another split's list beats one above both.
         is_other_split = is_parallel and bool(split_kinds_in(home) and split_kinds_in(folder))
         shared_depth = len(set(ancestors(home)) & set(ancestors(folder)))
         return _Rank(
