@@ -94,7 +94,10 @@ class Form:
         where = f" It works on {count_in_words(self._samples)}." if self._targets else ""
         inputs.view("summary", types.Header(description=self._entry.summary + where))
         if self._earlier:
-            inputs.str(START_FROM, default=self._earlier.key, view=types.HiddenView())
+            # The App sends back only what it shows.
+            key, about = self._earlier.key, "The options below start as they were for this run."
+            view = types.RadioGroup(choices=[types.Choice(key, label=key)])
+            inputs.enum(START_FROM, [key], default=key, label="Start from", description=about, view=view)
         if self._targets:
             self._targets.add_to(inputs)
         help_texts = {

@@ -29,6 +29,7 @@ class Focus:
         marks: What the panel that set it needs in order to mark it, such as a range on a histogram.
         ordered: Whether to show `ids` in their order.
         excluded: Samples or frames to leave out, with their objects.
+        revision: Raised to have the grid fetch its tiles again, which it does only when its query changes.
     """
 
     text: str
@@ -40,6 +41,7 @@ class Focus:
     marks: dict[str, Any] = field(default_factory=dict)
     ordered: bool = False
     excluded: list[str] = field(default_factory=list)
+    revision: int = 0
 
     def within_limit(self) -> "Focus":
         """Keep the first `MOST_IDS`, and say so. The ids travel with every request of the App."""

@@ -4,8 +4,10 @@ The browser keeps a page's small state and sends it with each event, so the serv
 """
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -69,6 +71,8 @@ class Page:
                     method(**event["arguments"])
         except InputError as refusal:
             problem = ui.notice(str(refusal), severity="error")
+        if self._effects.get("reload") and self.focus:
+            self._set_focus(replace(self.focus, revision=time.time_ns() // 10**6))
         try:
             page = ui.column(problem, self.draw(), *self.draw_frame())
         except InputError as refusal:
@@ -92,8 +96,7 @@ class Page:
             self._set_view(target.rows_of(image_slices(rows)))
         elif Target.of(rows) != target:
             self._set_view(target.rows_of(rows))
-        self.focus = focus.within_limit()
-        self.request["extended"] = self._effects["stages"] = self.focus.to_stages()
+        self._set_focus(focus.within_limit())
         if self.selected:
             shown = set() if "view" in self._effects else set(self.grid.select(self.selected).values("id"))
             self.select([id_ for id_ in self.selected if id_ in shown])
@@ -149,6 +152,10 @@ class Page:
     @action
     def unfocus(self) -> None:
         self.focus = self.request["extended"] = self._effects["stages"] = None
+
+    def _set_focus(self, focus: Focus) -> None:
+        self.focus = focus
+        self.request["extended"] = self._effects["stages"] = focus.to_stages()
 
     def _set_view(self, view: SampleCollection) -> None:
         stages = view.view()._serialize()

@@ -7,6 +7,7 @@ from typing import Any
 
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
+from fiftyone.core.session.events import SetGroupSlice
 
 from ..analyses.catalog import PANEL
 from ..core.errors import InputError
@@ -35,6 +36,14 @@ def choose_port(wanted: int | None) -> int:
     raise InputError(f"Port {first} is in use or not allowed. Choose another with --port.")
 
 
+def prepare_session() -> None:
+    """Turn FiftyOne's usage tracking off, and mend a fault of its sessions."""
+    fo.config.do_not_track = True
+    # The App calls the default slice None. A session that cannot parse that connects again, with the dataset
+    # that it began with, and the App jumps there.
+    SetGroupSlice.__annotations__["slice"] = str | None
+
+
 def launch_app(samples: SampleCollection, *, port: int | None = None, **options: Any) -> fo.Session:
     """Install the plugin if need be, and open the App with the Eigenlens panel beside the grid.
 
@@ -46,7 +55,7 @@ def launch_app(samples: SampleCollection, *, port: int | None = None, **options:
         **options: For `fiftyone.launch_app`, such as `height`.
     """
     set_up()
-    fo.config.do_not_track = True
+    prepare_session()
     opened = fo.core.session.session._session
     port = opened.server_port if opened and port in (None, opened.server_port) else choose_port(port)
     return fo.launch_app(
@@ -56,7 +65,7 @@ def launch_app(samples: SampleCollection, *, port: int | None = None, **options:
 
 def serve(dataset: fo.Dataset, port: int, *, browser: bool) -> None:
     """Serve the App with the panel beside the grid, until Ctrl+C."""
-    fo.config.do_not_track = True
+    prepare_session()
     # A "remote" session is one that opens no browser by itself.
     session = fo.Session(dataset, spaces=beside_grid(PANEL), port=port, address=ADDRESS, remote=True)
     url = f"http://{ADDRESS}:{port}"

@@ -56,6 +56,7 @@ def test_a_double_click_or_one_enter_too_many_decides_one_group(app, reviewed):
         app.page.keyboard.press("Enter")
         app.page.wait_for_timeout(500)
     expect(app.page.get_by_role("dialog")).to_be_hidden()
+    dataset.reload()
     assert dataset.count_values("remove_reason")["torn"] == dataset.count("remove_time") == len(second)
 
 
@@ -79,6 +80,12 @@ def test_a_selection_never_outlives_its_grid_and_tiles_show_their_new_tags(app, 
     expect(app.tile(1)).to_contain_text("remove")
     app.click("Undo tagging 1")
     expect(app.page.locator("[data-cy=fo-grid]")).not_to_contain_text("remove")
+
+    app.click("Clear")
+    app.expect_grid(dataset)
+    app.select_tile(0)
+    app.click("Keep")
+    expect(app.tile(0)).to_contain_text("keep")
 
     app.select_tile(0)
     app.page.keyboard.press("m")

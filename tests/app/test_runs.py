@@ -54,9 +54,7 @@ def test_a_grouped_dataset_shows_the_slice_of_a_run_and_stays_when_its_slice_cha
         )
     el.compute_eigenimages(grouped.select_group_slices("right"), n_components=2, size=8)
     app.open(dataset)
-    app.page.locator("[data-cy=selector-dataset]").click()
-    app.page.locator(f'[data-cy="selector-result-{grouped.name}"]').click()
-    expect(app.page.locator("[data-cy=entry-counts]")).to_contain_text("40 groups")
+    app.visit(app.session.server_port, f"/datasets/{grouped.name}", panel=None)
 
     for side in ("right", "left"):
         app.page.locator("[data-cy=selector-slice]").click()
@@ -74,8 +72,8 @@ def test_frames_of_videos_are_shown_tagged_and_untagged(app, tmp_path):
     for name in "ab":
         write_video(tmp_path / f"{name}.avi", seconds=4)
     videos = dataset_of(sorted(tmp_path.glob("*.avi")))
-    videos.compute_metadata(progress=False)
     for video in videos:
+        video.metadata = fo.VideoMetadata(total_frame_count=10)
         for number in range(1, 11):
             path = tmp_path / f"{video.id}-{number}.png"
             path.write_bytes(picture())

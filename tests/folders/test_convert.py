@@ -183,8 +183,7 @@ def test_a_table_becomes_class_folders(folder):
     )
 
 
-@pytest.mark.parametrize("format", ["source", "fiftyone", "images", "coco", "yolo", "voc"])
-def test_no_export_holds_an_absolute_path_and_each_opens_again(folder, tmp_path, format):
+def test_no_export_holds_an_absolute_path_and_each_opens_again(folder, tmp_path):
     images = [f"images/{number}.tif" for number in range(12)]
     folder.add(*images, files={"labels/0.xml": voc("cat"), "masks/1.png": MASK, "images/bad.png": "x"})
     write_video(folder.root / "v.avi", seconds=1)
@@ -192,17 +191,13 @@ def test_no_export_holds_an_absolute_path_and_each_opens_again(folder, tmp_path,
     el.compute_signals(folder.view(*images), key="some", progress=False)
     el.tag_for_removal(folder.view("images/bad.png", "images/2.tif"))
 
-    folder.export(format=format)
+    private = [str(path).lstrip("/").encode() for path in (tmp_path, fo.config.default_dataset_dir)]
 
-    private = [str(path).lstrip("/") for path in (tmp_path, fo.config.default_dataset_dir)]
-    exported = files_in(folder.out)
-    assert [
-        name
-        for name, content in exported.items()
-        for path in private
-        if path in name or path.encode() in content
-    ] == []
-    assert len(folder.reimport().dataset) == 12
+    for format in ("source", "fiftyone", "images", "coco", "yolo", "voc"):
+        folder.export(format=format)
+        for name, content in files_in(folder.out).items():
+            assert not any(path in name.encode() + content for path in private), (format, name)
+        assert len(folder.reimport().dataset) == 12
 
 
 def test_a_fiftyone_export_opens_with_its_fields_and_runs_wherever_it_is_put(folder, tmp_path):

@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from eigenlens.plugin.analyses.catalog import PANEL, TABS
 from eigenlens.plugin.cli.installation import install_plugin
+from eigenlens.plugin.cli.viewer import prepare_session
 from eigenlens.plugin.store.views import beside_grid
 from support.chromium import find_chromium
 from support.ports import free_port
@@ -23,6 +24,7 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 def served_app():
     """Yield a session with the plugin installed, and a browser."""
     install_plugin()
+    prepare_session()
     session = fo.Session(port=free_port(), address="127.0.0.1", remote=True)
     try:
         with chromium() as browser:
@@ -131,7 +133,7 @@ class App:
 
     def select_tile(self, position):
         self.tile(position).hover()
-        self.tile(position).locator("input[type=checkbox]").click()
+        self.tile(position).locator("label").click()
         expect(self.panel).to_contain_text("selected")
         self.settle()
 

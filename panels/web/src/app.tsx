@@ -131,7 +131,8 @@ export function useEffects(): (effects: Effects) => void {
       foo.executeOperator("set_selected_samples", {
         samples: selected.map((id) => ({ id, type: "default" })),
       });
-    if (reload) foo.executeOperator("reload_samples"); // Reloading the dataset would clear the stages.
+    // Only new stages, or reloading the dataset, make the tiles show new tags. The latter clears the stages.
+    if (reload) foo.executeOperator(stages ? "reload_samples" : "reload_dataset");
     if (operator?.ask) prompt(`${PLUGIN}/${operator.name}`, operator.params);
     else if (operator) runOperator(operator.name, operator.params);
   };
