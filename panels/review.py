@@ -9,7 +9,7 @@ from fiftyone.core.collections import SampleCollection
 
 from ..plugin.analyses.catalog import PANEL
 from ..plugin.analyses.edge_cases import EdgeCaseRun
-from ..plugin.store import removals, scores
+from ..plugin.store import decisions, scores
 from ..plugin.store.tags import KEEP, TAG
 from ..plugin.store.targets import Target
 from . import widgets as ui
@@ -72,7 +72,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
     def decided(self) -> dict[str, tuple[str | None, datetime]]:
         """The decision on each member that is still there, and when it was added."""
         ids = [id_ for position in range(len(_queue(self.run))) for id_ in self._taken(position)]
-        return removals.read_decisions(self.dataset, self.run.header.target, ids)
+        return decisions.read_decisions(self.dataset, self.run.header.target, ids)
 
     @cached_property
     def since(self) -> datetime:
@@ -145,7 +145,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
                 return
         super().reopen(target, ids, reason)
 
-    def decisions(self) -> list[Child]:
+    def more_buttons(self) -> list[Child]:
         more = ui.button("More like these", on(self.more_like_these), key="m")
         return [bool(self.selected and self.headers) and more]
 

@@ -7,7 +7,7 @@ from fiftyone.core.collections import SampleCollection
 
 from ..plugin.analyses.impact import Loss, removal_impact
 from ..plugin.core.errors import InputError
-from ..plugin.store import removals
+from ..plugin.store import decisions
 from ..plugin.store.tags import KEEP, TAG
 from ..plugin.store.targets import Target
 from . import widgets as ui
@@ -68,9 +68,9 @@ class TaggingPage(Page):
 
     @action
     def undo(self, time: str) -> None:
-        latest = removals.latest(self.dataset)
+        latest = decisions.latest(self.dataset)
         if latest and str(latest.time) == time:  # A second click must not undo the decision before it.
-            self.reopen(*removals.undo(self.unfocused_grid, latest))
+            self.reopen(*decisions.undo(self.unfocused_grid, latest))
             self.reload_app()
 
     def reopen(self, target: Target, ids: list[str], reason: str | None) -> None:
@@ -80,7 +80,7 @@ class TaggingPage(Page):
     def decide(self, tag: str, reason: str | None) -> None:
         """Give the chosen rows the tag "remove" or "keep"."""
         rows = self._chosen()
-        tagging = removals.add_tag(rows, tag, self.reasons(rows, reason or None), self._overrules(rows, tag))
+        tagging = decisions.add_tag(rows, tag, self.reasons(rows, reason or None), self._overrules(rows, tag))
         if not tagging.tagged:
             raise InputError(f"Nothing that the grid shows lacks the tag '{tag}'.")
         if tagging.reversed or tagging.passed_over:
@@ -92,7 +92,7 @@ class TaggingPage(Page):
         """Give what to record for some rows, or for each of them, when the user has accepted a reason."""
         return reason
 
-    def decisions(self) -> list[Child]:
+    def more_buttons(self) -> list[Child]:
         """Offer more things to do with the chosen rows."""
         return []
 
@@ -110,10 +110,10 @@ class TaggingPage(Page):
 
     def _overrules(self, rows: SampleCollection, tag: str) -> bool:
         """A reversal is deliberate if the rows were selected by hand, or if all of them are decided."""
-        return bool(self.selected) or not removals.plan(rows, tag, overrule=False).changed
+        return bool(self.selected) or not decisions.plan(rows, tag, overrule=False).changed
 
     def _bar(self) -> Widget | None:
-        latest = removals.latest(self.dataset)
+        latest = decisions.latest(self.dataset)
         parts: list[Child] = []
         if self.selected:
             shown = len(self._chosen())
@@ -133,7 +133,7 @@ class TaggingPage(Page):
         )
         return ui.footer(
             *parts,
-            *self.decisions(),
+            *self.more_buttons(),
             ui.button("Keep", keep, key="k", decides=True),
             ui.button("Tag for removal", ask, "primary", key="r", decides=True),
         )
@@ -142,9 +142,9 @@ class TaggingPage(Page):
         if "removal" not in self.state:
             return None
         rows = self._chosen()
-        changed, reversed_, passed_over, unchanged = removals.plan(rows, TAG, self._overrules(rows, TAG))
+        changed, reversed_, passed_over, unchanged = decisions.plan(rows, TAG, self._overrules(rows, TAG))
         what = noun(Target.of(rows), len(changed))
-        going = removals.untagged(rows if reversed_ else removals.untagged(rows, KEEP))
+        going = decisions.untagged(rows if reversed_ else decisions.untagged(rows, KEEP))
         reversal = f"You chose to keep {len(reversed_):,} of them. This reverses that."
         return ui.dialog(
             f"Tag {what} for removal?",

@@ -9,10 +9,10 @@ from fiftyone.core.collections import SampleCollection
 from pydantic import Field
 
 from ..core.errors import InputError, ResultWarning
-from ..store import removals
+from ..store import decisions, removals
+from ..store.decisions import Tagging
 from ..store.items import fields_of_type
 from ..store.origins import OBJECT_ROLES, origin_of
-from ..store.removals import Tagging
 from ..store.scores import ANY_NUMBER
 from ..store.tags import KEEP, TAG
 from ..store.targets import Target, locate
@@ -95,7 +95,7 @@ def tag_to_keep(
 
 
 def _decide(samples: SampleCollection, tag: str, reason: str | None, overrule: bool | None) -> Tagging:
-    tagging = removals.add_tag(samples, tag, reason or None, overrule)
+    tagging = decisions.add_tag(samples, tag, reason or None, overrule)
     if tagging.passed_over:
         warnings.warn(f"{tagging} overrule=True tags those too.", ResultWarning, stacklevel=4)
     return tagging
@@ -128,10 +128,10 @@ def undo_decision(samples: SampleCollection) -> str:
 
 
 def _undo(samples: SampleCollection, tags: list[str], functions: str) -> str:
-    latest = removals.latest(samples._root_dataset, tags)
+    latest = decisions.latest(samples._root_dataset, tags)
     if latest is None:
         raise InputError(f"Nothing has been tagged with {functions}, so there is nothing to undo.")
-    removals.undo(samples, latest)
+    decisions.undo(samples, latest)
     return f"Took the tag '{latest.tag}' off {latest.tagged:,}."
 
 
@@ -144,7 +144,7 @@ def without_removed(samples: SampleCollection) -> fo.DatasetView:
     Args:
         samples: A dataset or view.
     """
-    kept = removals.untagged(samples).match_tags(TAG, bool=False)
+    kept = decisions.untagged(samples).match_tags(TAG, bool=False)
     if samples.media_type == "group":
         slices = every_slice(samples._dataset)
         kept = kept.exclude_groups(slices.match_tags(TAG).values(f"{samples.group_field}.id"))

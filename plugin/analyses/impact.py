@@ -5,8 +5,8 @@ from typing import NamedTuple
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
+from ..store.decisions import untagged
 from ..store.items import fields_of_type
-from ..store.removals import untagged
 from ..store.tables import IDS_AN_UPDATE
 from ..store.tags import KEEP, TAG
 

@@ -25,6 +25,7 @@ from ..store import records, removals, scores
 from ..store.columns import Rows, filled_columns, list_columns
 from ..store.distributions import distribution
 from ..store.names import personal_values
+from ..store.tags import TAG
 from ..store.targets import Target
 from ..store.views import every_slice
 from .associations import HEADINGS, associate, describing_columns, varied
@@ -178,9 +179,7 @@ def _describe_removals(dataset: fo.Dataset, thumbnails: bool, section: Section) 
     reasons.sort(key=lambda found: -len(found[2]))
     total = sum(len(ids) for _, _, ids in reasons)
     section.lines.append(
-        f"{total:,} with the tag '{removals.TAG}'. Nothing has been deleted."
-        if total
-        else "Nothing is tagged."
+        f"{total:,} with the tag '{TAG}'. Nothing has been deleted." if total else "Nothing is tagged."
     )
     rows = [[reason, _kind(target), f"{len(ids):,}"] for target, reason, ids in reasons]
     section.tables.append(Listing(["Reason", "What", "Count"], rows))

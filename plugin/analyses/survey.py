@@ -4,7 +4,6 @@ import inspect
 import logging
 import re
 from collections.abc import Callable, Iterator
-from datetime import timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,13 +14,11 @@ from ..core.errors import DownloadError, InputError
 from ..core.images import Reads, read_together
 from ..core.progress import Report
 from ..core.splits import is_split
-from ..core.words import counted
-from ..store import indexes
 from ..store.items import check_images, fields_of_type, listed_once
 from ..store.shapes import SHAPED
 from ..store.views import image_slices
-from . import provenance
 from .autoencoder import compute_autoencoder_components
+from .catching_up import refresh_usual, score_replaced
 from .components import affordable_components
 from .declaration import Progress, declared, reporting
 from .density import compute_density_maps
@@ -32,12 +29,10 @@ from .patches import compute_patch_components
 from .previews import FIELD as PREVIEW_FIELD
 from .previews import make_previews, needs_previews, restore_previews
 from .run import Run
-from .saved import list_runs, load_run
+from .saved import list_runs
 from .signals import compute_signals
 
 logger = logging.getLogger(__name__)
-
-SECOND = timedelta(seconds=1)
 
 Step = Callable[[SampleCollection, Report], Reads[Run]]
 
@@ -69,7 +64,9 @@ def survey(dataset: SampleCollection, *, progress: Progress = None) -> Survey:
         restore_previews(images, report)
         steps, stored, messages = dict(_steps(images)), list_runs(images), list[str]()
         for key in stored:
-            if message := _isolated(partial(_catch_up, images, key, key in steps), key, report):
+            if message := _isolated(
+                partial(refresh_usual if key in steps else score_replaced, images, key), key, report
+            ):
                 messages.append(message)
         messages += _compute(images, {key: steps[key] for key in steps if key not in stored}, report)
     return Survey(list(dict.fromkeys(messages)))
@@ -148,38 +145,3 @@ def _find_edge_cases_even_offline(images: SampleCollection, report: Report) -> R
         run = yield from _start(find_edge_cases, images, report, features="autoencoder")
         run.add_note("The pretrained network could not be downloaded, so an autoencoder stood in for it.")
         return run
-
-
-def _catch_up(images: SampleCollection, key: str, is_usual: bool, report: Report) -> str:
-    """Bring a stored run up to date. One of the user's own only scores the images that were replaced."""
-    run, done = load_run(images, key), []
-    is_stale = bool(run.changes().edited) if run.can_apply else bool(provenance.staleness(run))
-    if is_usual and is_stale and any(provenance.inputs_of(run.header)):
-        run.refresh(report)
-        return f"Computed the run '{key}' again, as its labels or samples have changed."
-    # A run on a subset was the user's choice, so only samples added since then count as new.
-    added = images.match({"created_at": {"$gt": run.created_at}})
-    to_score = {"replaced": run.unscored(images.select(run.outdated))} if run.outdated else {}
-    if is_usual and run.can_apply:
-        to_score["new"] = run.unscored(added)
-        if edited := run.changes().edited:
-            to_score["changed"] = images.select(list(edited))
-    for kind, samples in to_score.items():
-        if count := len(samples):
-            run._apply(samples, report)
-            done.append(counted(count, f"{kind} sample"))
-    if done:
-        return f"Reused the run '{key}', and scored {' and '.join(done)} with it."
-    if not is_usual:
-        return ""
-    if run.header.analysis in indexes.FIRST_IN_LINE:
-        indexes.add(run.dataset, run.present_paths, takes_precedence=True)
-    # The time of a run is in whole seconds.
-    is_lacking = (
-        not run.can_apply
-        and not run.body.snapshot
-        and added.match({"created_at": {"$gt": run.created_at + SECOND}})
-    )
-    return f"Reused the run '{key}'." + (
-        " It lacks the newer samples; compute it again." if is_lacking else ""
-    )

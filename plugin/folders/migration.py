@@ -46,13 +46,13 @@ def once_imported(origin: Origin) -> set[str]:
     return set(json.loads(record.read_text())) if record.exists() else set()
 
 
-def former_filepath(full_path: str, frame: Frame | None) -> str:
-    """Give the path under which `once_imported` would list an image or a frame."""
-    if frame is None:
-        return full_path
+def is_among(imported: Collection[str], full_path: str, frame: Frame | None) -> bool:
+    """Tell whether `once_imported` lists an image, or a frame, which was then in the cache."""
+    if frame is None or not imported:
+        return full_path in imported
     status = Path(full_path).stat()
     identity = hashlib.sha256(f"{full_path}:{status.st_size}:{status.st_mtime_ns}".encode()).hexdigest()[:16]
-    return str(cache_root() / "frames" / identity / Path(frame.filepath).name)
+    return str(cache_root() / "frames" / identity / Path(frame.filepath).name) in imported
 
 
 def adopt(

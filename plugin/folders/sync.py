@@ -18,7 +18,7 @@ from ..store.origins import OBJECT_ROLES, Origin, save_origin
 from . import migration, roles
 from .contents import Contents, MediaFile
 from .frames import Frame, moments_of
-from .manifest import Entry, Manifest, load_manifest, save_manifest
+from .manifest import Entry, Manifest, has_manifest, load_manifest, save_manifest
 from .matching import list_entries, match
 from .pairing import carried_over
 from .values import (
@@ -66,8 +66,11 @@ def sync(
 ) -> Outcome:
     """Add the new files, and follow those that changed. It is safe to interrupt, and to call again."""
     stored_ids = {str(document["_id"]) for document in read_documents(dataset)}
-    # An emptied dataset is filled afresh.
-    manifest = (load_manifest(dataset) if stored_ids else None) or Manifest()
+    if not stored_ids and has_manifest(dataset):
+        save_manifest(
+            dataset, Manifest()
+        )  # An emptied dataset is filled afresh, even if that is interrupted.
+    manifest = load_manifest(dataset) or Manifest()
     images = _list_images(contents, frames, manifest, report)
     earlier, gone = match([image.entry for image in images], manifest.entries)
     unlisted = _unlisted_samples(dataset, origin, stored_ids - {entry.id for entry in manifest.entries})
@@ -87,9 +90,7 @@ def sync(
         elif (full_path, entry.seconds) in unlisted:
             entry.id = unlisted[full_path, entry.seconds]
             changed[entry.id] = image
-        elif not before and not (
-            deleted_before and migration.former_filepath(full_path, image.frame) in deleted_before
-        ):
+        elif not before and not migration.is_among(deleted_before, full_path, image.frame):
             entry.id = str(ObjectId())
             new.append(image)
 

@@ -83,11 +83,22 @@ def test_any_folder_name_makes_a_dataset(folder, name):
     assert len(Folder(folder.root / name).add("a.png").load()) == 1
 
 
-@pytest.mark.parametrize("stage", ["Identifying files", "Importing"])
-@pytest.mark.parametrize("share", [0, 0.6])
-def test_an_interrupted_import_is_refused_until_it_has_resumed(folder, monkeypatch, stage, share):
+@pytest.mark.parametrize(
+    ("stage", "share", "was_emptied"),
+    [
+        ("Identifying files", 0, False),
+        ("Importing", 0, False),
+        ("Importing", 0.6, False),
+        ("Importing", 0.6, True),
+    ],
+)
+def test_an_interrupted_import_is_refused_until_it_has_resumed(
+    folder, monkeypatch, stage, share, was_emptied
+):
     folder.add(*(f"{label}/{number}.png" for label in ("cat", "dog") for number in range(10)))
     monkeypatch.setattr(documents, "BATCH_SIZE", 1)
+    if was_emptied:
+        folder.load().clear()
 
     def interrupt(reached, done):
         if reached == stage and done >= share:
