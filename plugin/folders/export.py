@@ -91,7 +91,7 @@ def export_cleaned(
             removed = list(removals.list_removed(samples))
             list_name = write_removed_list(output.folder, removed, _listed_paths(samples, origin))
     exported = Exported(
-        f"Exported {counted(len(every_slice(kept)), 'sample')} to {target}. "
+        f"Exported {counted(_count(kept, format), 'sample')} to {target}. "
         f"{list_name} lists the {len(removed):,} left out."
     )
     exported.notes = [*notes, *output.notes]
@@ -102,6 +102,13 @@ def _has_source(samples: SampleCollection, origin: Origin | None) -> bool:
     if origin is None or samples._is_generated or origin.options.get("labels") == fiftyone_dataset.NAME:
         return False
     return has_manifest(samples._root_dataset) or origins.own_origin(samples._root_dataset) is not None
+
+
+def _count(kept: SampleCollection, format: str) -> int:
+    """Count what a format writes. One with labels takes a grouped dataset's active slice only."""
+    if format == "images":
+        return len(set(every_slice(kept).values("filepath")))
+    return len(kept if format in convert.WRITERS else every_slice(kept))
 
 
 def _write(

@@ -20,20 +20,9 @@ from . import fields, reversals
 from .items import owner_id_field
 from .locking import editing
 from .scores import matching
+from .stamps import OWNER, Row, declare_stamps, find_tags, give_tag, stamped_targets, stamps_of, take_tags
 from .tables import IDS_AN_UPDATE
-from .tags import (
-    KEEP,
-    OPPOSITE,
-    OWNER,
-    TAG,
-    Row,
-    declare_stamps,
-    find_tags,
-    give_tag,
-    stamped_targets,
-    stamps_of,
-    take_tags,
-)
+from .tags import KEEP, OPPOSITE, TAG
 from .targets import Target
 
 

@@ -10,10 +10,8 @@ from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
 
 from .scores import matching
-from .tags import (
-    TAG,
-    stamps_of,
-)
+from .stamps import stamps_of
+from .tags import TAG
 from .targets import FRAMES, Target
 from .views import every_slice
 
