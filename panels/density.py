@@ -15,7 +15,7 @@ from ..plugin.core.errors import InputError, TooFewError
 from ..plugin.core.images.boxes import Region
 from ..plugin.figures.density import group_figures, map_figure, map_picture, size_figure
 from ..plugin.store.items import fields_of_type
-from ..plugin.store.shapes import SHAPED, name_mask_class
+from ..plugin.store.shapes import NO_LABEL, SHAPED, name_mask_class
 from ..plugin.store.targets import Target
 from . import widgets as ui
 from .focus import MOST_IDS, Focus
@@ -284,6 +284,9 @@ class DensityPage(RunPage[DensityRun]):
                 found.sort(key=lambda each: ranks[image_ids[each]])
                 ids = list(dict.fromkeys(row_ids[each] for each in found))
         marks |= {"class": self.name}
+        if run.header.target.labels:  # An object that is relabelled after this click drops out too.
+            labels = [None, ""] if name == NO_LABEL else [name]
+            conditions = {run.header.target.row_path("label"): {"$in": labels}, **(conditions or {})}
         self.show(
             run.header.target, Focus(text, conditions or {}, ids, reason=text, marks=marks, ordered=True)
         )

@@ -29,6 +29,7 @@ class Focus:
         marks: What the panel that set it needs in order to mark it, such as a range on a histogram.
         ordered: Whether to show `ids` in their order.
         excluded: Samples or frames to leave out, with their objects.
+        former_view: The stages to go back to, if the panel turned the grid to other rows for this.
         revision: Raised to have the grid fetch its tiles again, which it does only when its query changes.
     """
 
@@ -41,6 +42,7 @@ class Focus:
     marks: dict[str, Any] = field(default_factory=dict)
     ordered: bool = False
     excluded: list[str] = field(default_factory=list)
+    former_view: list[Any] | None = None
     revision: int = 0
 
     def within_limit(self) -> "Focus":

@@ -18,8 +18,9 @@ from fiftyone.core.collections import SampleCollection
 
 from ..plugin.core.errors import InputError
 from ..plugin.core.words import counted
+from ..plugin.store import scopes
 from ..plugin.store.targets import Target
-from ..plugin.store.views import grid_view, image_slices
+from ..plugin.store.views import grid_view, image_slices, is_outdated, without_focus
 from . import widgets as ui
 from .focus import Focus
 from .widgets import Child, Widget, on
@@ -91,15 +92,27 @@ class Page:
 
     def point_grid(self, target: Target, focus: Focus) -> None:
         """Point the grid at samples, frames or objects, switching it to such rows if it shows others."""
-        rows = self.unfocused_grid
+        rows = shown = self.unfocused_grid
+        former = self.focus.former_view if self.focus else None
         if rows.media_type == "group" and self._is_in_other_slices(target, focus):
-            self._set_view(target.rows_of(image_slices(rows)))
-        elif Target.of(rows) != target:
-            self._set_view(target.rows_of(rows))
-        self._set_focus(focus.within_limit())
+            rows = image_slices(rows)
+        if (rows := target.rows_of(rows)) is not shown:
+            former = _stages_of(shown) if former is None else former
+            self._set_view(rows)
+        self.renew_grid()
+        self._set_focus(replace(focus, former_view=former).within_limit())
         if self.selected:
             shown = set() if "view" in self._effects else set(self.grid.select(self.selected).values("id"))
             self.select([id_ for id_ in self.selected if id_ in shown])
+
+    def renew_grid(self) -> bool:
+        """Copy the grid's patches or frames again if their dataset has changed, and tell whether it had."""
+        if not is_outdated(self.unfocused_grid):
+            return False
+        self._set_view(scopes.view_of(self.dataset, scopes.scope_of(self.unfocused_grid)))
+        if self.focus:
+            self._set_focus(self.focus)
+        return True
 
     def select(self, ids: list[str]) -> None:
         """Replace the selection in the grid."""
@@ -151,6 +164,8 @@ class Page:
 
     @action
     def unfocus(self) -> None:
+        if self.focus and self.focus.former_view is not None:
+            self._set_view(grid_view(self.dataset, without_focus(self.request)))
         self.focus = self.request["extended"] = self._effects["stages"] = None
 
     def _set_focus(self, focus: Focus) -> None:
@@ -158,10 +173,9 @@ class Page:
         self.request["extended"] = self._effects["stages"] = focus.to_stages()
 
     def _set_view(self, view: SampleCollection) -> None:
-        stages = view.view()._serialize()
-        self._effects["view"] = json_util.loads(json_util.dumps(stages), object_hook=dict)
-        self.request |= {"view": stages, "filters": None, "view_name": None}
-        del self.unfocused_grid
+        self._effects["view"] = _stages_of(view)
+        self.request |= {"view": self._effects["view"], "filters": None, "view_name": None}
+        vars(self).pop("unfocused_grid", None)
 
     def _is_in_other_slices(self, target: Target, focus: Focus) -> bool:
         """Tell whether a grouped grid, which shows one slice, would miss some of the rows of a focus."""
@@ -171,3 +185,8 @@ class Page:
         rows = rows if focus.ids is None else rows.select(focus.within_limit().ids)
         elsewhere = {f"{self.dataset.group_field}.name": {"$ne": self.dataset.group_slice}}
         return bool(rows.match(elsewhere).limit(1))
+
+
+def _stages_of(view: SampleCollection) -> list[Any]:
+    """Serialise a view as plain JSON, for the App."""
+    return list(json_util.loads(json_util.dumps(view.view()._serialize()), object_hook=dict))

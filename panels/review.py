@@ -1,7 +1,6 @@
 """The Review tab: a queue of groups of odd images, each to be removed or kept."""
 
 from collections import Counter
-from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -23,7 +22,6 @@ THUMBNAILS = 10
 MOST_SINGLES = 2000
 MORE_ALIKE = 20
 FILTERS = {"all": "All", "undecided": "Undecided", "new": "New since last visit"}
-LAST_VISIT = "last_review"
 
 
 class Entry(NamedTuple):
@@ -59,7 +57,7 @@ def _queue(run: EdgeCaseRun) -> list[Entry]:
 
 
 class ReviewPage(RunPage[EdgeCaseRun]):
-    """State: the `run`, the `sheet`, the entries' `sizes`, `only` which to list, and `since` when is new."""
+    """State: the `run`, the `sheet`, the entries' `sizes`, `only` which to list, and `is_visiting`."""
 
     tab = "review"
 
@@ -69,28 +67,31 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         return self.marks.get("entry")
 
     @cached_property
-    def decided(self) -> dict[str, tuple[str | None, datetime]]:
-        """The decision on each member that is still there, and when it was added."""
+    def decided(self) -> dict[str, str | None]:
+        """The decision on each member that is still there."""
         ids = [id_ for position in range(len(_queue(self.run))) for id_ in self._taken(position)]
         return decisions.read_decisions(self.dataset, self.run.header.target, ids)
 
     @cached_property
-    def since(self) -> datetime:
-        """When the user was last here. That stays the same for the rest of this visit."""
-        if "since" not in self.state:
-            store, now = self.ctx.store(PANEL), datetime.now(UTC).isoformat()
-            self.state["since"] = store.get(LAST_VISIT) or now
-            store.set(LAST_VISIT, now)
-        return datetime.fromisoformat(self.state["since"])
+    def new(self) -> set[str]:
+        """The members that the queue did not have on the user's last visit."""
+        store, name = self.ctx.store(PANEL), f"review_{self.run.key}"
+        now = sorted({id_ for entry in _queue(self.run) for id_ in entry.ranked[: entry.size]})
+        stored = store.get(name)
+        before = now if stored is None else stored["before" if "is_visiting" in self.state else "latest"]
+        if stored != (updated := {"before": before, "latest": now}):
+            store.set(name, updated)
+        self.state["is_visiting"] = True
+        return set(now).difference(before)
 
     def members(self, position: int, only: str | None = None) -> list[str]:
         """List the members of an entry: all, the undecided, or those among them that are new."""
         only = only or self.state.get("only", "all")
         members = [id_ for id_ in self._taken(position) if id_ in self.decided]
         if only != "all":
-            members = [id_ for id_ in members if self.decided[id_][0] is None]
+            members = [id_ for id_ in members if self.decided[id_] is None]
         if only == "new":
-            members = [id_ for id_ in members if self.decided[id_][1] > self.since]
+            members = [id_ for id_ in members if id_ in self.new]
         return members
 
     @action
@@ -102,6 +103,12 @@ class ReviewPage(RunPage[EdgeCaseRun]):
             Focus(entry.title, ids=self.members(position), ordered=True, reason=entry.reason, marks=marks),
         )
         self.state["sheet"] = self._listed().index(position) // ROWS_A_PAGE
+
+    @action
+    def list_only(self, value: str) -> None:
+        self.browse("only", value)
+        if self.opened is not None:
+            self.unfocus()
 
     @action
     def resize(self, position: int, value: int) -> None:
@@ -122,7 +129,8 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         """Go on to the next entry that needs a decision, once the whole of this one has had one."""
         opened = None if self.selected else self.opened
         super().decide(tag, reason)
-        if opened is not None:
+        vars(self).pop("decided", None)
+        if opened is not None and not self.members(opened, "undecided"):
             waiting = (each for each in self._listed() if each > opened and self.members(each, "undecided"))
             if (following := next(waiting, None)) is not None:
                 self.open(following)
@@ -161,7 +169,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         if self.missing_field:
             return self.missing_field
         queue = _queue(self.run)
-        if not queue:
+        if not self.new and not queue:
             return ui.notice(
                 f"Nothing stands out. To see the least typical images anyway, sort by {self.run.fields[0]}."
             )
@@ -177,7 +185,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         return ui.column(
             ui.text(f"{waiting} to review. Odd is not the same as wrong.", "hint"),
             ui.row(
-                ui.toggle("Show", self.state.get("only", "all"), filters, on(self.browse, name="only")),
+                ui.toggle("Show", self.state.get("only", "all"), filters, on(self.list_only)),
                 ui.spacer(),
                 ui.button("Previous group", on(self.open, position=before[-1]) if before else None, key="p"),
                 ui.button("Next group", on(self.open, position=after[0]) if after else None, key="n"),
@@ -198,7 +206,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         examples = scores.examples_by_id(self.dataset, target, members[:THUMBNAILS])
         show = on(self.open, position=position)
         pictures = self.pictures_of(examples, lambda _: show, lambda _: None)
-        tags = Counter(self.decided[id_][0] for id_ in members)
+        tags = Counter(self.decided[id_] for id_ in members)
         counts = {"new": len(self.members(position, "new")), "removed": tags[TAG], "kept": tags[KEEP]}
         is_open = position == self.opened
         size, resize = len(self._taken(position)), on(self.resize, position=position)

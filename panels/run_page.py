@@ -18,7 +18,7 @@ from ..plugin.analyses.saved import list_runs, load_run
 from ..plugin.core.errors import InputError
 from ..plugin.core.images import Source
 from ..plugin.figures.pictures import thumbnails
-from ..plugin.store import records
+from ..plugin.store import records, scopes
 from ..plugin.store.columns import revision_of
 from ..plugin.store.items import check_images
 from ..plugin.store.scores import Example
@@ -223,7 +223,8 @@ class RunPage(TaggingPage, Generic[ShownRun]):
                 notices.append(self._reasons())
         if run.can_apply and (unscored := run.count_unscored()) > 0:
             score = ui.button("Score them", on(self.score_the_rest), "quiet")
-            notices.append(ui.notice(f"No score yet for {noun(target, unscored)}.", score))
+            where = ", counting the other slices" if scopes.is_of_some_slices(run.body.view) else ""
+            notices.append(ui.notice(f"No score yet for {noun(target, unscored)}{where}.", score))
         if self._grid_needs_previews():
             make = on(self.run_operator, name="make_previews", ask=False, view_target="DATASET")
             notices.append(

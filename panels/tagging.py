@@ -97,7 +97,7 @@ class TaggingPage(Page):
         return []
 
     def _check_seen(self, seen: int) -> None:
-        if seen != self.seen:
+        if seen != self.seen or self.renew_grid():
             raise InputError(
                 "The grid has changed, so nothing more was decided. Look at it, and decide again."
             )
@@ -151,8 +151,9 @@ class TaggingPage(Page):
             ui.column(
                 ui.text(f"They get the tag '{TAG}'. Nothing is deleted, and you can undo it."),
                 bool(reversed_) and ui.notice(reversal, severity="warning"),
-                passed_over > 0 and ui.text(f"{passed_over:,} more are kept, and are passed over.", "hint"),
-                unchanged > 0 and ui.text(f"{unchanged:,} more are tagged for removal already.", "hint"),
+                passed_over > 0
+                and ui.text(f"Passed over, as you chose to keep them: {passed_over:,}.", "hint"),
+                unchanged > 0 and ui.text(f"Tagged for removal already: {unchanged:,}.", "hint"),
                 *_impact(removal_impact(going)[:IMPACT_ROWS]),
                 ui.entry("Reason", self.state["removal"]["reason"], on(self.edit_reason)),
             ),

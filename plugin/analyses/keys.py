@@ -71,14 +71,16 @@ def new_header(
     """Start a run. Without a key, one on crops, another view or another slice gets a key of its own."""
     header = Header(key or "", analysis.__name__, options, target, prefix=key or "")
     rehearsal = _rehearsal.get()
-    if key is None and (earlier := _replaced.get()) and _is_same_kind(earlier, header):
+    earlier = records.find_header(fresh_copy(samples), key) if key else _replaced.get()
+    if earlier and _is_same_kind(earlier, header):
         header = replace(header, key=earlier.key, prefix=earlier.prefix)
     elif key is None:
         header = _named(header, default_key, rehearsal.samples if rehearsal else samples)
         if header.prefix != default_key and not rehearsal:
+            usual = header.key.removesuffix(header.prefix) + default_key
             warnings.warn(
-                f"This run is called '{header.key}', as '{default_key}' is of other samples or labels. "
-                f"key='{default_key}' replaces that one instead.",
+                f"This run is called '{header.key}', as '{usual}' is of other samples or labels. "
+                f"key='{usual}' replaces that one instead.",
                 ResultWarning,
                 stacklevel=2,
             )

@@ -148,16 +148,11 @@ def undo(samples: SampleCollection, tagging: Tagging) -> tuple[Target, list[str]
     return undone
 
 
-def read_decisions(
-    dataset: fo.Dataset, target: Target, ids: Sequence[str]
-) -> dict[str, tuple[str | None, datetime]]:
-    """Give the tag of each item that is still there, if it has one, and when its sample was added."""
-    decisions = {}
-    for batch in iter_batches(map(ObjectId, ids), IDS_AN_UPDATE):
-        for each in find_tags(dataset, target, {"_id": {"$in": batch}}, TAG):
-            added = each.get("added") or each["owner"].generation_time
-            decisions[str(each["id"])] = _decision(each["tags"]), added.replace(tzinfo=added.tzinfo or UTC)
-    return decisions
+def read_decisions(dataset: fo.Dataset, target: Target, ids: Sequence[str]) -> dict[str, str | None]:
+    """Give the tag of each item that is still there, or None if it is undecided."""
+    batches = ({"_id": {"$in": batch}} for batch in iter_batches(map(ObjectId, ids), IDS_AN_UPDATE))
+    found = (each for batch in batches for each in find_tags(dataset, target, batch, TAG))
+    return {str(each["id"]): _decision(each["tags"]) for each in found}
 
 
 def latest(dataset: fo.Dataset, tags: Sequence[str] = (TAG, KEEP)) -> Tagging | None:

@@ -44,6 +44,11 @@ def is_of_patches(scope: str) -> bool:
     return "ToPatches" in map(_name, json_util.loads(scope))
 
 
+def is_of_some_slices(scope: str) -> bool:
+    """Tell whether a view names the group slices that it takes."""
+    return any(name == "SelectGroupSlices" and arguments["slices"] for name, arguments in _choosing(scope))
+
+
 def are_same(scope: str, other: str) -> bool:
     """Tell whether two views choose their rows in the same way."""
     return _choosing(scope) == _choosing(other)

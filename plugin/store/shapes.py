@@ -140,6 +140,10 @@ def name_mask_class(samples: SampleCollection, path: str, shown: list[str], name
             raise InputError(
                 f"The masks have no class '{name}' any more, or the name is empty. Refresh the run."
             )
+        if new_name != name and new_name in targets.values():
+            raise InputError(
+                f"Another class is called '{new_name}', and the two would merge. Choose another name."
+            )
         dataset.mask_targets[path] = {
             value: new_name if old == name else old for value, old in targets.items()
         }

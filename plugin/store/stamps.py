@@ -51,7 +51,6 @@ def find_tags(
     pick = {
         "id": f"${target.stored_path('_id')}",
         "owner": "$_id",
-        "added": "$created_at",
         "tags": {"$ifNull": [f"${target.stored_path('tags')}", []]},
     }
     stages = [*matching(target, conditions), {"$project": {"_id": 0, **pick, "reason": reason, "time": time}}]

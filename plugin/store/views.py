@@ -1,11 +1,17 @@
 """The views that several layers need: across group slices, and what the App's grid shows."""
 
+import json
 from copy import deepcopy
+from datetime import UTC, datetime
 from typing import Any
 
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 from fiftyone.server.view import get_view
+from pymongo.collection import Collection
+
+from .groups import EPOCH
+from .targets import Target
 
 FOCUS_SIGNATURE = "eigenlens "
 """Starts the comment of the query with which the panel points the grid at some samples."""
@@ -36,10 +42,28 @@ def grid_view(dataset: SampleCollection, request: dict[str, Any]) -> SampleColle
 
 
 def without_focus(request: dict[str, Any]) -> dict[str, Any]:
-    """Leave the panel's passing focus out of an App request. A selection in another panel stays."""
+    """Give an App request as it was before the panel pointed the grid. A selection in another panel stays."""
     query = (request.get("extended") or {}).get("fiftyone.core.stages.Match", {}).get("filter", {})
-    is_ours = isinstance(query, dict) and str(query.get("$comment")).startswith(FOCUS_SIGNATURE)
-    return request | {"extended": None} if is_ours else request
+    comment = str(query.get("$comment")) if isinstance(query, dict) else ""
+    if not comment.startswith(FOCUS_SIGNATURE):
+        return request
+    former = json.loads(comment.removeprefix(FOCUS_SIGNATURE)).get("former_view")
+    return request | {"extended": None} | ({} if former is None else {"view": former, "filters": None})
+
+
+def is_outdated(view: SampleCollection) -> bool:
+    """Tell whether a view of patches or frames works on a copy that its dataset has changed since."""
+    if not view._is_generated:
+        return False
+    dataset, copy = view._root_dataset, view._dataset
+
+    def latest(collection: Collection, *others: datetime | None) -> datetime:
+        newest = collection.find_one({}, {"last_modified_at": 1}, sort=[("last_modified_at", -1)]) or {}
+        times = filter(None, [newest.get("last_modified_at"), *others])
+        return max((time.replace(tzinfo=time.tzinfo or UTC) for time in times), default=EPOCH)
+
+    changed = latest(Target.of(view).collection(dataset), dataset.last_deletion_at)
+    return changed > latest(copy._sample_collection, copy.created_at)
 
 
 def beside_grid(panel: str) -> fo.Space:

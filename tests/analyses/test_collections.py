@@ -59,9 +59,10 @@ def test_crops_score_like_the_same_pixels_saved_as_files(blob_paths, tmp_path):
 
 def test_filtered_labels_get_the_scores_and_a_rerun_leaves_no_others(dataset):
     el.compute_eigenimages(dataset, n_components=2, patches_field="objects")
-    el.compute_eigenimages(
-        dataset.filter_labels("objects", F("label") == "far"), n_components=2, patches_field="objects"
-    )
+    far = dataset.filter_labels("objects", F("label") == "far")
+    with pytest.warns(el.ResultWarning, match="key='objects_pixel_pc' replaces"):
+        el.compute_eigenimages(far, n_components=2, patches_field="objects")
+    el.compute_eigenimages(far, n_components=2, patches_field="objects", key="objects_pixel_pc")
     assert all(near is None and far is not None for near, far in dataset.values(SCORE))
 
 

@@ -36,4 +36,6 @@ def test_dragging_a_region_shows_and_tags_the_objects_that_lie_there(app, blob_p
     tagged = dataset.select_labels(tags="remove")
     assert tagged.values(["number", "objects.detections.label"]) == ([18, 22], [["cat"], ["cat"]])
     assert dataset.count_sample_tags().keys() == {"train", "val"}
+    app.click("Clear")
+    app.expect_grid(dataset)
     assert app.page.evaluate("window.hacked") is None

@@ -4,6 +4,7 @@ import pytest
 
 import eigenlens as el
 from eigenlens.panels.density import DensityPage
+from eigenlens.plugin.store.views import grid_view, without_focus
 from support.datasets import HOSTILE, dataset_of
 from support.pages import Panel
 
@@ -125,7 +126,34 @@ def test_a_class_of_masks_can_be_named():
     run = el.compute_density_maps(dataset, "mask")
     panel = Panel(DensityPage, dataset, {"class": "3"})
 
+    panel.use("entry", "Name", "7")
+    assert "would merge" in panel.text
     panel.use("entry", "Name", HOSTILE[0])
 
     assert panel.effects["operator"]["params"]["start_from"] == "density"
     assert run.refresh().counts == {"0": 2, "7": 2, HOSTILE[0]: 2}
+
+
+def test_patches_that_were_edited_under_the_grid_are_shown_afresh_before_any_is_tagged(panel):
+    assert drag(panel, "Density map", (0.35, 0.55), (0.12, 0.2)) == [3, 4, 5]
+    sample = panel.dataset.skip(4).first()
+    sample.objects.detections[0].label = "cat"
+    sample.save()
+
+    panel.use("button", "Tag for removal")
+    assert (sorted(numbers(panel)), panel.all("dialog")) == ([3, 5], [])
+    panel.use("button", "Tag for removal")
+    panel.use("button", "Tag 2 objects")
+    panel.use("button", "Keep")
+
+    assert panel.dataset.select_labels(tags="keep").values("number") == [3, 5]
+
+
+def test_forms_and_clearing_go_back_to_the_images(panel):
+    drag(panel, "Density map", (0, 0.5))
+    drag(panel, "Density map", (0.5, 1))
+    assert grid_view(panel.dataset, without_focus(panel.request)).values("number") == list(range(10))
+
+    panel.use("button", "Clear")
+
+    assert panel.grid.values("number") == list(range(10))

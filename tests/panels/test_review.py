@@ -105,6 +105,7 @@ def test_the_queue_can_list_only_the_undecided_or_the_new(dataset):
     assert len(panel.all("section")) == rows - 1
 
     added = dataset.add_sample(fo.Sample(dataset.match({"edge_group": 2}).first().filepath))
+    Panel(ReviewPage, dataset)  # A visit while it has no score.
     el.apply_run(dataset, "edge", only_unscored=True)
     next_visit = Panel(ReviewPage, dataset)
     next_visit.use("toggle", "Show", "new")

@@ -53,8 +53,8 @@ export function Page({ tab, respond }: { tab: string; respond: string }) {
         memory.page = reply.page;
         setFailure(undefined);
         latest.current.apply(reply.effects);
-        if (reply.effects.announcement) setAnnouncement(reply.effects.announcement);
         if (reply.effects.reload) {
+          setAnnouncement(reply.effects.announcement);
           setPaused(true);
           setTimeout(() => setPaused(false), PAUSE_MILLISECONDS);
         }

@@ -149,7 +149,9 @@ def test_any_image_has_finite_measurements_that_fit_half_precision(pixels):
 
     assert np.isfinite(statistics.astype(np.float16)).all()
     # An image without edges is neither sharp nor blurred.
-    assert all(np.isfinite(value) or name == "sharpness" for name, value in zip(TRAITS, traits, strict=True))
+    assert all(
+        np.isfinite(value) or trait.less == "blurrier" for trait, value in zip(TRAITS, traits, strict=True)
+    )
     assert traits.shape == (len(TRAITS),)
     as_colour = with_channels(pixels, 3)
     np.testing.assert_array_equal(describe_pixels(as_colour, thumbnail(as_colour)), statistics)
