@@ -4,10 +4,10 @@ import glob
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count, filterfalse
-from pathlib import Path
+from itertools import count, filterfalse, takewhile
+from pathlib import Path, PurePath
 
 from fiftyone.core.utils import iter_batches
 
@@ -139,9 +139,10 @@ def staged(target: Path, *, link: bool) -> Iterator[Output]:
 
 
 class UniqueNames:
-    """Gives paths that differ in their stems, whatever the letter case, as label files go by the stem."""
+    """Gives paths that differ whatever the letter case, and `by_stem` also whatever their extensions."""
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
+    def __init__(self, taken: Iterable[str] = (), *, by_stem: bool = True) -> None:
+        self._by_stem = by_stem  # Label files go by the stem.
         self._taken = set(map(self._key, taken))
         self._numbers: dict[str, Iterator[int]] = {}
 
@@ -155,9 +156,8 @@ class UniqueNames:
         self._taken.add(self._key(path))
         return path
 
-    @staticmethod
-    def _key(path: str) -> str:
-        return folded(join(folder_of(path), stem_of(path)))
+    def _key(self, path: str) -> str:
+        return folded(join(folder_of(path), stem_of(path)) if self._by_stem else path)
 
 
 def relative_names(filepaths: Iterable[str], root: str | None) -> dict[str, str]:
@@ -167,13 +167,19 @@ def relative_names(filepaths: Iterable[str], root: str | None) -> dict[str, str]
         path: path[len(start) :].replace(os.sep, "/") if start and path.startswith(start) else ""
         for path in filepaths
     }
-    others = [Path(path) for path, name in names.items() if not name]
-    if others:
-        folders = {path.parent for path in others}
-        common = Path(os.path.commonpath(folders) if len({each.drive for each in folders}) == 1 else "/")
-        unique = UniqueNames(filter(None, names.values()))
-        for path in others:
-            # Files on two drives, or with only the root in common, would give their whole paths away.
-            parts = path.parts[-2:] if common == common.parent else path.relative_to(common).parts
-            names[str(path)] = unique.claim("/".join(parts).lstrip("/"))
-    return names
+    others = [path for path, name in names.items() if not name]
+    unique = UniqueNames(filter(None, names.values()), by_stem=False)
+    return names | dict(
+        zip(others, map(unique.claim, below_shared_folder(list(map(Path, others)))), strict=True)
+    )
+
+
+def below_shared_folder(paths: Sequence[PurePath]) -> list[str]:
+    """Name files from the folder that they share.
+
+    Those on two drives, or with only the root in common, would give their whole paths away. They keep the
+    name of their own folder alone.
+    """
+    levels = zip(*{path.parts[:-1] for path in paths}, strict=False)
+    shared = sum(takewhile(bool, (len(set(names)) == 1 for names in levels)))
+    return ["/".join(path.parts[shared:] if shared > 1 else path.parts[1:][-2:]) for path in paths]

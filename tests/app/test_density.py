@@ -32,9 +32,15 @@ def test_dragging_a_region_shows_and_tags_the_objects_that_lie_there(app, blob_p
     app.click("Map of cat")
     app.drag("Map of val", (0.05, 0.6), (0.4, 0.95))
     expect(app.page.locator("[data-cy=entry-counts]")).to_have_text(re.compile("^2 "))
-    app.tag_for_removal(2)
+    corrected = dataset.match({"number": 22}).first()
+    corrected.objects.detections[1].label = "lynx"
+    corrected.save()
+    app.click("Tag for removal")
+    expect(app.page.locator("[data-cy=entry-counts]")).to_have_text(re.compile("^1 "))
+    app.settle()
+    app.tag_for_removal(1)
     tagged = dataset.select_labels(tags="remove")
-    assert tagged.values(["number", "objects.detections.label"]) == ([18, 22], [["cat"], ["cat"]])
+    assert tagged.values(["number", "objects.detections.label"]) == ([18], [["cat"]])
     assert dataset.count_sample_tags().keys() == {"train", "val"}
     app.click("Clear")
     app.expect_grid(dataset)

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from eigenlens.plugin.cli.cohort import FAULTS, generate_cases
-from eigenlens.plugin.cli.demo import make_demo
+from eigenlens.plugin.cli.demo import NAME, make_demo
 from eigenlens.plugin.cli.phantom import SIZE, draw
+from eigenlens.plugin.core.cache import cache_folder
 from eigenlens.plugin.core.progress import silent
 
 
@@ -55,3 +56,18 @@ def test_the_dataset_is_labelled_and_is_made_once():
     lost.unlink()
     assert make_demo(silent, n_patients=6).values("id") == ids
     assert Image.open(lost).size == (SIZE, SIZE)
+
+
+def test_a_demo_that_version_0_1_0_kept_in_the_cache_moves_out_with_its_tags():
+    dataset = make_demo(silent, n_patients=3)
+    paths, former = dataset.values("filepath"), cache_folder("demo", "3", NAME)
+    dataset.set_values("filepath", [str(former / Path(path).name) for path in paths])
+    dataset.info = {
+        "eigenlens_import": {"folder": str(former), "dataset_id": str(dataset._doc.id), "finished": True}
+    }
+    dataset.save()
+    dataset.limit(1).tag_samples("remove")
+
+    assert make_demo(silent, n_patients=3) is dataset
+    assert (dataset.values("filepath"), dataset.count_sample_tags()["remove"]) == (paths, 1)
+    assert "eigenlens_import" not in dataset.info

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import fiftyone as fo
 import pytest
@@ -13,7 +13,7 @@ from fiftyone import ViewField as F
 
 import eigenlens as el
 from eigenlens.plugin.core.progress import silent
-from eigenlens.plugin.folders.output import staged
+from eigenlens.plugin.folders.output import below_shared_folder, staged
 from support.datasets import HOSTILE, blobs, dataset_of, write_images
 
 
@@ -139,3 +139,21 @@ def test_the_working_folder_can_be_the_target(dataset, tmp_path, monkeypatch):
 def test_only_a_dataset_from_a_folder_has_a_source(dataset, tmp_path):
     with pytest.raises(el.InputError, match="came from a folder"):
         el.export_cleaned(dataset, tmp_path, format="source")
+
+
+@pytest.mark.parametrize(
+    ("kind", "paths", "names"),
+    [
+        (PurePosixPath, ["/data/me/x/a.jpg", "/data/me/b.jpg"], ["x/a.jpg", "b.jpg"]),
+        (PurePosixPath, ["/data/me/x/a.jpg", "/home/me/y/b.jpg"], ["x/a.jpg", "y/b.jpg"]),
+        (PureWindowsPath, [r"C:\me\x\a.jpg", r"D:\b.jpg"], ["x/a.jpg", "b.jpg"]),
+    ],
+)
+def test_files_on_different_drives_get_short_names(kind, paths, names):
+    assert below_shared_folder(list(map(kind, paths))) == names
+
+
+def test_images_alone_keep_their_names(folder):
+    folder.add("a.jpg", "a.png", "x/a.jpg").load()
+
+    assert folder.export(format="images") == folder.files()

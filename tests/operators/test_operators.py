@@ -17,12 +17,14 @@ import eigenlens as el
 from eigenlens.operators.forms import Form
 from eigenlens.operators.jobs import Cancelled, Job
 from eigenlens.operators.listing import OPERATORS
+from eigenlens.panels.components import ComponentsPage
 from eigenlens.panels.focus import Focus
 from eigenlens.panels.listing import EigenlensPanel
 from eigenlens.plugin.analyses.catalog import ANALYSES, TOOLS
 from eigenlens.plugin.cli.installation import install_plugin
 from eigenlens.plugin.core.progress import silent
 from support.datasets import dataset_of
+from support.pages import Panel
 
 
 def form(name, dataset, **params):
@@ -94,6 +96,17 @@ def test_a_form_says_what_it_replaces_and_starts_from_that_run(dataset):
 
     other = form("compute_mean_images", dataset, start_from="mean", group_by="number")
     assert "new run 'mean_number'" in other["outcome"].view.label
+
+
+def test_in_a_view_of_patches_the_panels_menu_computes_on_the_objects(dataset):
+    el.compute_eigenimages(dataset, n_components=2, size=8)
+    panel = Panel(ComponentsPage, dataset, view=dataset.to_patches("objects").limit(5)._serialize())
+    panel.send(panel.find("menu", "Actions")["items"][0]["event"])
+    request = panel.request | {"params": panel.effects["operator"]["params"]}
+
+    run = Form(ANALYSES["compute_eigenimages"], ExecutionContext(request)).call(silent)
+
+    assert (run.key, dataset.count(run.fields[0])) == ("objects_pixel_pc", 160)
 
 
 def test_only_decisions_take_the_panels_focus(dataset, tmp_path, monkeypatch):
