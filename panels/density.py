@@ -108,8 +108,7 @@ class DensityPage(RunPage[DensityRun]):
 
     @action
     def rename(self, value: str) -> None:
-        path = self.run.header.target.in_dataset(self.run.options["label_field"])
-        name_mask_class(self.dataset, path, self.run.atlas.names, self.name, value.strip())
+        name_mask_class(self.dataset, self._label_path, self.run.atlas.names, self.name, value.strip())
         self.refresh()
 
     def draw_welcome(self) -> Widget:
@@ -255,9 +254,12 @@ class DensityPage(RunPage[DensityRun]):
         return Region(*marks["region"]) if is_here and marks.get("region") else None
 
     @property
+    def _label_path(self) -> str:
+        return self.run.header.target.in_dataset(self.run.options["label_field"])
+
+    @property
     def _has_masks(self) -> bool:
-        path = self.run.header.target.in_dataset(self.run.options["label_field"])
-        return getattr(self.dataset.get_field(path), "document_type", None) is fo.Segmentation
+        return getattr(self.dataset.get_field(self._label_path), "document_type", None) is fo.Segmentation
 
     def _show_objects(
         self,

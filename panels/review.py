@@ -169,6 +169,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         if self.missing_field:
             return self.missing_field
         queue = _queue(self.run)
+        # `new` comes first, as reading it records the visit, also to an empty queue.
         if not self.new and not queue:
             return ui.notice(
                 f"Nothing stands out. To see the least typical images anyway, sort by {self.run.fields[0]}."

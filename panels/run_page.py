@@ -120,7 +120,7 @@ class RunPage(TaggingPage, Generic[ShownRun]):
         if not self.headers:
             self.point_grid(target, focus)
             return
-        edited = sorted(_CHECKER.submit(self.run.changes).result().edited)
+        edited = sorted(self._edited())
         if len(edited) > MOST_EXCLUDED:
             raise InputError(f"{len(edited):,} samples have changed since this run. Refresh it first.")
         # The marks are signed, so that no other run takes them for its own.
@@ -130,7 +130,7 @@ class RunPage(TaggingPage, Generic[ShownRun]):
 
     def unchanged(self, examples: Sequence[Example]) -> list[Example]:
         """Leave out the examples whose labels or scores have changed since the run."""
-        edited = _CHECKER.submit(self.run.changes).result().edited
+        edited = self._edited()
         return [example for example in examples if example.owner_id not in edited]
 
     def pictures_of(
@@ -231,6 +231,10 @@ class RunPage(TaggingPage, Generic[ShownRun]):
                 ui.notice("The grid cannot show this file format.", ui.button("Make previews", make, "quiet"))
             )
         return notices
+
+    def _edited(self) -> frozenset[str]:
+        """Ask behind any check that is under way, whose answer spares this one most of its reading."""
+        return _CHECKER.submit(self.run.changes).result().edited
 
     def _stale_notice(self) -> Child:
         checking = _staleness(self.run, revision_of(self.run.header.target.collection(self.dataset)))

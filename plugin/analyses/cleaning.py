@@ -162,9 +162,8 @@ def _without_other_parts(kept: fo.DatasetView) -> fo.DatasetView:
     """Leave out all of an imported object, its box, polygon and keypoints, if any of them is tagged."""
     dataset, origin = kept._root_dataset, origin_of(kept)
     named = [name for role, name in origin.fields.items() if role in OBJECT_ROLES] if origin else []
-    fields = [
-        name for name in named if name in fields_of_type(dataset, (fo.Detections, fo.Polylines, fo.Keypoints))
-    ]
+    present = fields_of_type(dataset, (fo.Detections, fo.Polylines, fo.Keypoints))
+    fields = [name for name in named if name in present]
     if len(fields) > 1 and (instances := removals.tagged_instances(dataset, fields)):
         for field in filter(kept.has_field, fields):
             kept = kept.filter_labels(field, ~ViewField("instance._id").is_in(instances), only_matches=False)

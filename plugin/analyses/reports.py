@@ -5,7 +5,6 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -142,10 +141,7 @@ def _without_coordinates(dataset: fo.Dataset, section: Section) -> Section:
 
 def _anonymous(dataset: fo.Dataset, sections: dict[str, Section]) -> list[Section]:
     """Give aliases to whatever may name a person or their data. Runs' sections are keyed by `_heading`."""
-    headers = []
-    for key in list_runs(dataset):
-        with suppress(InputError):  # Its section says that it cannot be read.
-            headers.append(records.read_header(dataset, key))
+    headers = records.list_headers(dataset)
     units = {header.options["unit"] for header in headers if header.options.get("unit")}
     groupings = [header.options.get("group_by") for header in headers]
     sides = [side for header in headers for side in header.options.get("sides", [])]

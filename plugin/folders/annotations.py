@@ -36,6 +36,9 @@ class Category(NamedTuple):
     label: str
     details: Mapping[str, Any]
 
+    def to_coco(self) -> dict[str, Any]:
+        return {"id": self.id, "name": self.name, **self.details}
+
 
 @dataclass(slots=True)
 class Shape:

@@ -11,6 +11,7 @@ from fiftyone.core.collections import SampleCollection
 from pymongo.collection import Collection
 
 from .attributes import Attribute, find_attribute, groupable_fields
+from .tables import last_modified
 from .targets import Target
 
 ANY_VALUE = {"$type": ["string", "number", "bool", "date"]}
@@ -27,8 +28,7 @@ KINDS: dict[type, Kind] = {
 
 def revision_of(collection: Collection) -> str:
     """Give text that changes whenever a sample or frame is added, changed or deleted."""
-    newest = collection.find_one({}, {"last_modified_at": 1}, sort=[("last_modified_at", -1)])
-    return str(json_util.dumps([newest, collection.estimated_document_count()]))
+    return str(json_util.dumps([last_modified(collection), collection.estimated_document_count()]))
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,23 @@ import fiftyone as fo
 from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
 from fiftyone.core.patches import EvaluationPatchesView
-from fiftyone.core.utils import iter_batches
 
 from ..core.errors import InputError
 from . import fields, reversals
 from .items import owner_id_field
 from .locking import editing
 from .scores import matching
-from .stamps import OWNER, Row, declare_stamps, find_tags, give_tag, stamped_targets, stamps_of, take_tags
-from .tables import IDS_AN_UPDATE
+from .stamps import (
+    OWNER,
+    Row,
+    declare_stamps,
+    find_tags,
+    find_tags_by_id,
+    give_tag,
+    stamped_targets,
+    stamps_of,
+    take_tags,
+)
 from .tags import KEEP, OPPOSITE, TAG
 from .targets import Target
 
@@ -150,8 +158,7 @@ def undo(samples: SampleCollection, tagging: Tagging) -> tuple[Target, list[str]
 
 def read_decisions(dataset: fo.Dataset, target: Target, ids: Sequence[str]) -> dict[str, str | None]:
     """Give the tag of each item that is still there, or None if it is undecided."""
-    batches = ({"_id": {"$in": batch}} for batch in iter_batches(map(ObjectId, ids), IDS_AN_UPDATE))
-    found = (each for batch in batches for each in find_tags(dataset, target, batch, TAG))
+    found = find_tags_by_id(dataset, target, map(ObjectId, ids), TAG)
     return {str(each["id"]): _decision(each["tags"]) for each in found}
 
 
@@ -195,17 +202,12 @@ def _read_tags(rows: SampleCollection) -> dict[Row, list[str]]:
     if not rows._is_generated:
         return found
     # A view of patches or frames works on a copy, whose tags may be out of date.
-    batches = ({"_id": {"$in": batch}} for batch in iter_batches(ids, IDS_AN_UPDATE))
-    stored = (
-        each for batch in batches for each in find_tags(rows._root_dataset, Target.of(rows), batch, TAG)
-    )
+    stored = find_tags_by_id(rows._root_dataset, Target.of(rows), ids, TAG)
     return {row: each["tags"] for each in stored if (row := Row(each["id"], each["owner"])) in found}
 
 
 def _read_stamps(dataset: fo.Dataset, target: Target, rows: list[Row], tag: str) -> reversals.Reversed:
-    batches = ({"_id": {"$in": [row.id for row in batch]}} for batch in iter_batches(rows, IDS_AN_UPDATE))
     return [
         {name: each.get(name) for name in ("id", "owner", "reason", "time")}
-        for batch in batches
-        for each in find_tags(dataset, target, batch, tag)
+        for each in find_tags_by_id(dataset, target, (row.id for row in rows), tag)
     ]

@@ -18,8 +18,9 @@ from fiftyone.core.utils import iter_batches
 
 from ..core.errors import InputError
 from .attributes import find_attribute
+from .ids import pack_ids, spell_ids
 from .items import owner_id_field
-from .tables import IDS_AN_UPDATE
+from .tables import IDS_AN_UPDATE, last_modified
 from .tags import KEEP, TAG
 from .targets import Target
 
@@ -81,7 +82,7 @@ class Snapshot:
             return empty
         ids, checksums, is_seen = empty._scan(samples._root_dataset, {})
         if readings:
-            in_view = _pack(samples.values(owner_id_field(samples)))
+            in_view = pack_ids(samples.values(owner_id_field(samples)))
             is_seen |= np.isin(ids.view("S12"), in_view.view("S12"))
         return empty._with(ids[is_seen], checksums[is_seen])
 
@@ -99,10 +100,10 @@ class Snapshot:
         """Find what has changed. Given the last answer, this reads only what was modified since."""
         collection = Target(self.frames).collection(dataset)
         total = collection.estimated_document_count()
-        newest = collection.find_one({}, {"last_modified_at": 1}, sort=[("last_modified_at", -1)]) or {}
+        newest = last_modified(collection).get("last_modified_at")
         if earlier is None or earlier.total != total or earlier.newest is None:
             earlier = None
-        elif earlier.newest == newest.get("last_modified_at"):
+        elif earlier.newest == newest:
             return earlier
         ids, checksums, has_score = self._scan(
             dataset, {"last_modified_at": {"$gte": earlier.newest}} if earlier else {}
@@ -110,11 +111,11 @@ class Snapshot:
         positions, is_known = _find(self.ids, ids)
         is_edited = has_score.copy()
         is_edited[is_known] = self.checksums[positions[is_known]] != checksums[is_known]
-        edited = _spell(ids[is_edited])
+        edited = frozenset(spell_ids(ids[is_edited]))
         if earlier is None:
-            return Changes(edited, len(self.ids) - int(is_known.sum()), total, newest.get("last_modified_at"))
-        still = earlier.edited and earlier.edited - _spell(ids)
-        return Changes(still | edited, earlier.deleted, total, newest.get("last_modified_at"))
+            return Changes(edited, len(self.ids) - int(is_known.sum()), total, newest)
+        still = earlier.edited and earlier.edited.difference(spell_ids(ids))
+        return Changes(still | edited, earlier.deleted, total, newest)
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Give its JSON and its arrays."""
@@ -193,11 +194,3 @@ def _find(known: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(len(ids), int), np.zeros(len(ids), bool)
     positions = np.searchsorted(known.view("S12"), ids.view("S12")).clip(max=len(known) - 1)
     return positions, known[positions] == ids
-
-
-def _pack(ids: Iterable[ObjectId]) -> np.ndarray:
-    return np.frombuffer(b"".join(id_.binary for id_ in ids), ID)
-
-
-def _spell(ids: np.ndarray) -> frozenset[str]:
-    return frozenset(id_.tobytes().hex() for id_ in ids)

@@ -1,7 +1,7 @@
 """Giving and taking the tags of samples, frames and labels, each stamped with a reason and a time."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -55,6 +55,14 @@ def find_tags(
     }
     stages = [*matching(target, conditions), {"$project": {"_id": 0, **pick, "reason": reason, "time": time}}]
     return list(target.collection(dataset).aggregate(stages))
+
+
+def find_tags_by_id(
+    dataset: fo.Dataset, target: Target, ids: Iterable[ObjectId], tag: str
+) -> Iterator[dict[str, Any]]:
+    """Call `find_tags` for any number of ids."""
+    for batch in iter_batches(ids, IDS_AN_UPDATE):
+        yield from find_tags(dataset, target, {"_id": {"$in": batch}}, tag)
 
 
 def declare_stamps(dataset: fo.Dataset, target: Target, tag: str) -> None:

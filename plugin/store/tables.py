@@ -92,6 +92,11 @@ def modified_now() -> dict[str, datetime]:
     return {"last_modified_at": datetime.now(UTC)}
 
 
+def last_modified(collection: Collection) -> dict[str, Any]:
+    """Give the `_id` and `last_modified_at` of the document that was changed last, if there is any."""
+    return collection.find_one({}, {"last_modified_at": 1}, sort=[("last_modified_at", -1)]) or {}
+
+
 def _storable(values: Column) -> Sequence[Any]:
     if not isinstance(values, np.ndarray):
         return values

@@ -11,6 +11,7 @@ from fiftyone.server.view import get_view
 from pymongo.collection import Collection
 
 from .groups import EPOCH
+from .tables import last_modified
 from .targets import Target
 
 FOCUS_SIGNATURE = "eigenlens "
@@ -58,8 +59,7 @@ def is_outdated(view: SampleCollection) -> bool:
     dataset, copy = view._root_dataset, view._dataset
 
     def latest(collection: Collection, *others: datetime | None) -> datetime:
-        newest = collection.find_one({}, {"last_modified_at": 1}, sort=[("last_modified_at", -1)]) or {}
-        times = filter(None, [newest.get("last_modified_at"), *others])
+        times = filter(None, [last_modified(collection).get("last_modified_at"), *others])
         return max((time.replace(tzinfo=time.tzinfo or UTC) for time in times), default=EPOCH)
 
     changed = latest(Target.of(view).collection(dataset), dataset.last_deletion_at)

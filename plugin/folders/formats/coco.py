@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -111,7 +111,7 @@ def write(conversion: Conversion) -> None:
     """Write `data` and `labels.json` in a folder for each split."""
     classes = conversion.categories(first_id=1)
     ids = {category.label: category.id for category in classes}
-    categories = [{"id": each.id, "name": each.name, **each.details} for each in classes]
+    categories = [each.to_coco() for each in classes]
     files: dict[str, dict[str, Any]] = defaultdict(
         lambda: {"info": {}, "licenses": [], "categories": categories, "images": [], "annotations": []}
     )
@@ -231,6 +231,11 @@ def _draw(segmentation: Any, box: Box, size: Size) -> np.ndarray | None:
         mask = rle.decode(_runs(segmentation, size) if isinstance(segmentation, list) else segmentation)
     except ValueError:
         return None
+    return _crop(mask, box)
+
+
+def _crop(mask: np.ndarray, box: Sequence[float]) -> np.ndarray:
+    """Give a view of the pixels in a box."""
     left, top, width, height = box
     return mask[max(round(top), 0) : round(top + height), max(round(left), 0) : round(left + width)]
 
@@ -275,8 +280,7 @@ def _entry(conversion: Conversion, shape: Shape, size: Size) -> dict[str, Any]:
 def _in_image(mask: np.ndarray, box: list[float], size: Size) -> np.ndarray:
     """Put an object's mask in its place in the image. A mask of its box's size keeps every pixel."""
     whole = np.zeros(size[::-1], np.uint8, order="F")
-    left, top, width, height = box
-    place = whole[max(round(top), 0) : round(top + height), max(round(left), 0) : round(left + width)]
+    place = _crop(whole, box)
     if place.size:
         place[:] = resize(np.uint8(255) * (mask > 0)[..., None], place.shape)[..., 0] > 127
     return whole

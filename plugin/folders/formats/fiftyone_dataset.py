@@ -70,7 +70,7 @@ def write(kept: SampleCollection, output: Output, report: Report) -> None:
     metadata = import_document(path)
     metadata["info"].pop(origins.INFO_KEY, None)
     if (manifest := load_manifest(dataset)) and manifest.categories:
-        categories = [{"id": each.id, "name": each.name, **each.details} for each in manifest.categories]
+        categories = [each.to_coco() for each in manifest.categories]
         metadata["info"].setdefault("categories", categories)  # Where FiftyOne's own COCO import keeps them.
     # FiftyOne leaves out the runs of a view, which may name samples outside it. Ours allow for that.
     for key in records.list_keys(dataset) if kept._dataset is dataset else []:
