@@ -13,8 +13,8 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 def register(plugin: Any) -> None:
     """Register the operators and the panel. FiftyOne calls this."""
-    from .operators.listing import OPERATORS
-    from .panels.listing import EigenlensPanel
+    from .operators.registry import OPERATORS
+    from .panels.panel import EigenlensPanel
 
     for operator in (*OPERATORS, EigenlensPanel):
         plugin.register(operator)

@@ -12,7 +12,7 @@ from bson.raw_bson import RawBSONDocument
 from fiftyone.core.utils import iter_batches
 from pymongo import IndexModel
 
-from eigenlens.plugin.core.threads import core_count
+from eigenlens.plugin.core.runtime.threads import core_count
 
 from ._harness import measure
 

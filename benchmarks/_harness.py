@@ -15,8 +15,8 @@ from bson import ObjectId
 from fiftyone.core.utils import iter_batches
 from PIL import Image
 
-from eigenlens.plugin.core.cache import cache_folder
 from eigenlens.plugin.core.images import IMAGE_SUFFIXES
+from eigenlens.plugin.core.runtime.cache import cache_folder
 from support.packs import find_pack
 
 

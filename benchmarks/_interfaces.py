@@ -8,9 +8,9 @@ import fiftyone as fo
 import fiftyone.operators as foo
 
 import eigenlens as el
-from eigenlens.panels.listing import load_page
-from eigenlens.panels.page import BACKGROUND
-from eigenlens.plugin.analyses.catalog import Entry
+from eigenlens.panels.kit.page import BACKGROUND
+from eigenlens.panels.panel import load_page
+from eigenlens.plugin.runs.catalog import Entry
 from support.commands import EIGENLENS
 from support.pages import Panel
 

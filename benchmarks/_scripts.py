@@ -10,7 +10,7 @@ from scipy.stats import ks_2samp
 from sklearn.decomposition import PCA
 from torch import nn
 
-from eigenlens.plugin.core.backbones import load_timm
+from eigenlens.plugin.core.runtime.backbones import load_timm
 
 from .edge_cases import resnet
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eigenlens.plugin.core.comparison import Aspect, Resampling, class_aspects, find_differences, looks_of
+from eigenlens.plugin.core.compare import Aspect, Resampling, class_aspects, find_differences, read_appearance
 from eigenlens.plugin.core.images import ImageReader, Source, read_alone
 
 from ._harness import images_in, pack
@@ -21,9 +21,9 @@ def folders_of(paths: list[Path]) -> np.ndarray:
 
 def read_aspects(paths: list[Path], classes: np.ndarray | None = None) -> list[Aspect]:
     """Decode once what `compare` would for every halving."""
-    looks = read_alone(looks_of(ImageReader([Source(str(path)) for path in paths]), (40, 40)))
+    appearance = read_alone(read_appearance(ImageReader([Source(str(path)) for path in paths]), (40, 40)))
     members = {} if classes is None else {str(name): np.flatnonzero(classes == name) for name in set(classes)}
-    return [*looks.aspects(), *class_aspects(members), *looks.class_means(members)]
+    return [*appearance.aspects(), *class_aspects(members), *appearance.class_means(members)]
 
 
 def false_alarms(aspects: list[Aspect], halved: np.ndarray, units: np.ndarray | None) -> int:

@@ -15,8 +15,8 @@ import numpy as np
 import timm
 
 import eigenlens as el
-from eigenlens.plugin.analyses.catalog import ANALYSES
-from eigenlens.plugin.cli.installation import install_plugin
+from eigenlens.plugin.runs.catalog import ANALYSES
+from eigenlens.plugin.setup.install import install_plugin
 
 from . import _scripts, density, edge_cases, eigenimages, means, patches, sensitivity, signals
 from ._floors import bare_decoding, bare_writing

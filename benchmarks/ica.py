@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.decomposition import FastICA
 
-from eigenlens.plugin.core.components import fit_components
-from eigenlens.plugin.core.ica import non_gaussianity
+from eigenlens.plugin.core.components.basis import fit_components
+from eigenlens.plugin.core.components.ica import non_gaussianity
 from eigenlens.plugin.core.images import Source
 from support.decoding import read_thumbnails
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import fiftyone as fo
 import numpy as np
 
-from eigenlens.panels.metadata import MetadataPage
+from eigenlens.panels.metadata.page import MetadataPage
 from support.pages import Panel
 
 from ._harness import filled, measure

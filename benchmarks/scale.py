@@ -9,8 +9,8 @@ import fiftyone as fo
 import numpy as np
 
 import eigenlens as el
-from eigenlens.panels.components import ComponentsPage
-from eigenlens.panels.page import BACKGROUND
+from eigenlens.panels.components.page import ComponentsPage
+from eigenlens.panels.kit.page import BACKGROUND
 from support.browser import App, is_first_page, served_app
 from support.pages import Panel
 

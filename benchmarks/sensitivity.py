@@ -9,8 +9,8 @@ from fiftyone.utils.torch import ClassifierOutputProcessor, TorchImageModel, Tor
 from PIL import Image
 
 import eigenlens as el
-from eigenlens.plugin.core.backbones import load_timm
-from eigenlens.plugin.core.models.perturbations import PERTURBATIONS
+from eigenlens.plugin.core.model.perturbations import PERTURBATIONS
+from eigenlens.plugin.core.runtime.backbones import load_timm
 
 from ._harness import against, dataset_of, images_in, measure, pack
 

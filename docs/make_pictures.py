@@ -16,8 +16,8 @@ def main() -> None:
     from PIL import Image
 
     import eigenlens as el
-    from eigenlens.plugin.cli.demo import make_demo
-    from eigenlens.plugin.core.progress import silent
+    from eigenlens.plugin.cli.demo.dataset import make_demo
+    from eigenlens.plugin.core.runtime.progress import silent
     from support.browser import App, served_app
 
     dataset = make_demo(silent)

@@ -7,8 +7,8 @@ from typing import Any
 import fiftyone.operators as foo
 from fiftyone.operators import types
 
-from ..plugin.analyses.catalog import PANEL, Entry
 from ..plugin.core.errors import InputError
+from ..plugin.runs.catalog import PANEL, Entry
 from .jobs import Cancelled, Job
 
 logger = logging.getLogger(__name__)

@@ -12,14 +12,14 @@ import fiftyone.operators as foo
 from fiftyone.core.collections import SampleCollection
 from fiftyone.operators import types
 
-from ..plugin.analyses import provenance
-from ..plugin.analyses.catalog import Entry
-from ..plugin.analyses.declaration import Choices, Prominent, check_option, marks_of, options_of
-from ..plugin.analyses.keys import rehearsing, replacing
-from ..plugin.analyses.run import Run
-from ..plugin.analyses.saved import list_runs, load_run
 from ..plugin.core.errors import InputError, TooFewError
-from ..plugin.core.progress import Report
+from ..plugin.core.runtime.progress import Report
+from ..plugin.runs import provenance
+from ..plugin.runs.catalog import Entry
+from ..plugin.runs.declaration import Choices, Prominent, check_option, marks_of, options_of
+from ..plugin.runs.keys import rehearsing, replacing
+from ..plugin.runs.run import Run
+from ..plugin.runs.saved import list_runs, load_run
 from ..plugin.store import records, scopes
 from ..plugin.store.records import Header
 from .targets import Targets, count_in_words

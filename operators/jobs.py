@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import fiftyone.operators as foo
 
-from ..plugin.core.progress import Report
+from ..plugin.core.runtime.progress import Report
 
 POLL_SECONDS = 0.3
 

@@ -4,9 +4,10 @@ import fiftyone.operators as foo
 from fiftyone.core.collections import SampleCollection
 from fiftyone.operators import types
 
-from ..plugin.analyses.run import Run
 from ..plugin.core.words import counted
+from ..plugin.runs.run import Run
 from ..plugin.store import scopes
+from ..plugin.store.internals import target_view
 from ..plugin.store.targets import Target
 from ..plugin.store.views import grid_view, without_focus
 
@@ -22,7 +23,7 @@ class Targets:
         # A decision is about what the user sees. Anything else must not hang on the panel's latest click.
         self._is_decision = operator in DECISIONS
         request = ctx.request_params if self._is_decision else without_focus(ctx.request_params)
-        ctx._view = self._view = grid_view(ctx.dataset, request)
+        self._view = grid_view(ctx.dataset, request)
         default = "SELECTED_SAMPLES" if self._is_decision and ctx.selected else "CURRENT_VIEW"
         self.name = ctx.params.get(PARAMETER) or ctx.request_params.get(PARAMETER) or default
 
@@ -33,7 +34,7 @@ class Targets:
             return self._earlier.samples
         if name == "SELECTED_SAMPLES":
             return self._view.select(self._ctx.selected)
-        return self._ctx._resolve_target_view(name)
+        return target_view(self._ctx, self._view, name)
 
     def add_to(self, inputs: types.Object) -> None:
         """Offer the choices that differ, each with its count, if there are several."""

@@ -3,15 +3,15 @@
 from functools import lru_cache
 from typing import Any
 
-from ..plugin.analyses.comparison_run import ComparisonRun, Finding, Letter
+from ..plugin.analyses.compare.run import ComparisonRun, Finding, Letter
 from ..plugin.figures.pictures import data_uri, split_poles
 from ..plugin.store import scores
 from ..plugin.store.sides import usual_comparison
-from . import widgets as ui
-from .focus import Focus
-from .page import action, noun
-from .run_page import RunPage
-from .widgets import Child, Widget, on
+from .kit import widgets as ui
+from .kit.focus import Focus
+from .kit.page import action, noun
+from .kit.run_page import RunPage
+from .kit.widgets import Child, Widget, on
 
 PARTS = {"findings": "Findings", "samples": "Samples", "eigenimages": "Eigen-images"}
 ENDS = {"unlike": "Least like", "like": "Most like"}

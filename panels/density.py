@@ -17,11 +17,11 @@ from ..plugin.figures.density import group_figures, map_figure, map_picture, siz
 from ..plugin.store.items import fields_of_type
 from ..plugin.store.shapes import NO_LABEL, SHAPED, name_mask_class
 from ..plugin.store.targets import Target
-from . import widgets as ui
-from .focus import MOST_IDS, Focus
-from .page import action, noun
-from .run_page import RunPage
-from .widgets import Child, Widget, on
+from .kit import widgets as ui
+from .kit.focus import MOST_IDS, Focus
+from .kit.page import action, noun
+from .kit.run_page import RunPage
+from .kit.widgets import Child, Widget, on
 
 CARDS_A_PAGE = 18
 NEIGHBOURS = 8
@@ -134,14 +134,14 @@ class DensityPage(RunPage[DensityRun]):
         by_concentration = order == "concentration"
         ranks = atlas.concentrations if by_concentration else atlas.counts
         ranked = range(len(ranks)) if order == "name" else np.argsort(-ranks, kind="stable").tolist()
-        found = [at for at in ranked if search.strip().casefold() in atlas.names[at].casefold()]
+        found = [index for index in ranked if search.strip().casefold() in atlas.names[index].casefold()]
         shown, pager = self.paged(found, CARDS_A_PAGE)
         return [
             ui.row(
                 ui.entry("Search classes", search, on(self.browse, name="search")),
                 ui.toggle("Order", order, ORDERS, on(self.browse, name="order")),
             ),
-            ui.gallery([self._card(at, by_concentration) for at in shown], width=90)
+            ui.gallery([self._card(index, by_concentration) for index in shown], width=90)
             if shown
             else ui.notice(f"No class has '{search}' in its name."),
             pager,

@@ -4,16 +4,16 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ..plugin.analyses.mean_run import MeanRun
+from ..plugin.analyses.means.run import MeanRun
 from ..plugin.figures.means import as_levels, deviation_picture, difference_picture, peak_of
 from ..plugin.figures.pictures import data_uri
 from ..plugin.store import scores
 from ..plugin.store.groups import LARGEST
-from . import widgets as ui
-from .focus import Focus
-from .page import action, noun
-from .run_page import RunPage
-from .widgets import Child, Widget, on
+from .kit import widgets as ui
+from .kit.focus import Focus
+from .kit.page import action, noun
+from .kit.run_page import RunPage
+from .kit.widgets import Child, Widget, on
 
 KINDS = {"mean": "Mean", "deviation": "Deviation", "difference": "Difference"}
 ORDERS = {"name": "Name", "count": "Count", "shortcut": "Shortcut"}

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from fiftyone.core.collections import SampleCollection
 
-from ..plugin.analyses.catalog import PANEL
-from ..plugin.analyses.edge_cases import EdgeCaseRun
+from ..plugin.analyses.edge_cases.find import EdgeCaseRun
+from ..plugin.runs.catalog import PANEL
 from ..plugin.store import decisions, scores
 from ..plugin.store.tags import KEEP, TAG
 from ..plugin.store.targets import Target
-from . import widgets as ui
-from .focus import Focus
-from .page import action, noun
-from .run_page import RunPage
-from .widgets import Child, Widget, on
+from .kit import widgets as ui
+from .kit.focus import Focus
+from .kit.page import action, noun
+from .kit.run_page import RunPage
+from .kit.widgets import Child, Widget, on
 
 ROWS_A_PAGE = 8
 THUMBNAILS = 10

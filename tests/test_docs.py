@@ -8,8 +8,8 @@ import fiftyone as fo
 import pytest
 
 import eigenlens as el
-from eigenlens.plugin.cli.demo import make_demo
-from eigenlens.plugin.core.progress import silent
+from eigenlens.plugin.cli.demo.dataset import make_demo
+from eigenlens.plugin.core.runtime.progress import silent
 from support.ports import free_port
 
 ROOT = Path(__file__).parents[1]

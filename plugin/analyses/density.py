@@ -16,6 +16,10 @@ from ..core.images.boxes import clip_box
 from ..core.words import first_few
 from ..figures.density import gallery_figure
 from ..figures.report import mark_blends
+from ..runs.declaration import Choices, Progress, Prominent, declared, reporting
+from ..runs.keys import new_header
+from ..runs.options import Key, Size, height_and_width, sides_between
+from ..runs.run import Run
 from ..store.fields import Field
 from ..store.groups import groupable_fields, read_groups
 from ..store.ids import pack_ids, spell_ids
@@ -25,10 +29,6 @@ from ..store.runs import check_can_save
 from ..store.shapes import SHAPED, ShapeReader
 from ..store.tables import Table
 from ..store.targets import Target
-from .declaration import Choices, Progress, Prominent, declared, reporting
-from .keys import new_header
-from .options import Key, Size, height_and_width, sides_between
-from .run import Run
 
 CLASSES_IN_A_FIGURE = 24
 SCALE = "in bits. Above 0, its class is sparser there than if it were spread evenly."
@@ -146,7 +146,7 @@ class DensityRun(Run):
         atlas = self.atlas
         shown = np.argsort(-atlas.counts, kind="stable")[:CLASSES_IN_A_FIGURE]
         return gallery_figure(
-            {f"{atlas.names[at]} ({atlas.counts[at]:,})": atlas.coverage(at) for at in shown}
+            {f"{atlas.names[index]} ({atlas.counts[index]:,})": atlas.coverage(index) for index in shown}
         )
 
     def figures(self) -> dict[str, go.Figure]:

@@ -8,12 +8,17 @@ from fiftyone import StringField
 from fiftyone.core.collections import SampleCollection
 from PIL import Image
 
-from ..core.cache import cache_root
-from ..core.cluster import on_cluster
 from ..core.errors import InputError
 from ..core.images import ImageReader, IntensityScale, Picture, browser_can_show, is_image, shrink_to_fit
-from ..core.progress import Report
+from ..core.runtime.cache import cache_root
+from ..core.runtime.cluster import on_cluster
+from ..core.runtime.progress import Report
+from ..runs.declaration import Progress, declared, reporting
+from ..runs.keys import new_header
+from ..runs.run import Run, Scoring, reasons_by_id
+from ..runs.saved import list_runs, load_run
 from ..store.fields import Field
+from ..store.internals import root_dataset
 from ..store.items import Items, list_items
 from ..store.media import preview_folder, show_media_field
 from ..store.records import Body
@@ -21,10 +26,6 @@ from ..store.runs import check_can_save
 from ..store.tables import Table
 from ..store.targets import Target
 from ..store.views import image_slices
-from .declaration import Progress, declared, reporting
-from .keys import new_header
-from .run import Run, Scoring, reasons_by_id
-from .saved import list_runs, load_run
 
 FIELD = Field("eigenlens_preview", "A copy of the image that a browser can show", StringField)
 KEY = "previews"
@@ -45,7 +46,7 @@ def needs_previews(paths: Iterable[str]) -> bool:
 
 def restore_previews(samples: SampleCollection, report: Report) -> None:
     """Write again the previews that are gone, and those that version 0.1.0 kept in the cache."""
-    dataset = samples._root_dataset
+    dataset = root_dataset(samples)
     if KEY not in list_runs(dataset) or not dataset.has_field(FIELD.name):
         return
     images, cache = image_slices(dataset), cache_root()
@@ -87,7 +88,7 @@ def _write_previews(
     folder = preview_folder(samples)
     paths: list[str | None] = [None] * len(items)  # The App shows the original where there is none.
     report("Checking formats", 0.0)
-    hidden = [at for at, source in enumerate(items.sources) if not browser_can_show(source.path)]
+    hidden = [index for index, source in enumerate(items.sources) if not browser_can_show(source.path)]
     converted = items.take(hidden)
 
     def write(picture: Picture) -> Path:

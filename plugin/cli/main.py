@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from cyclopts import App, Parameter, validators
 
-from ..analyses.catalog import ANALYSES, TOOLS
 from ..core.errors import InputError, ResultWarning, is_disk_full
-from ..core.progress import Report
+from ..core.runtime.progress import Report
+from ..runs.catalog import ANALYSES, TOOLS
 from ..setup.connection import explaining_database_errors
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ app = App(
 @app.command(sort_key=1)
 def demo(*, port: Port = None, browser: Browser = True) -> None:
     """Make a synthetic dataset of scans, analyse it and open the App."""
-    from .demo import make_demo
+    from .demo.dataset import make_demo
 
     def load(report: Report) -> tuple["Dataset", list[str]]:
         dataset = make_demo(report)
@@ -91,16 +91,16 @@ def open_(
 compute = App(name="compute", help="Run one analysis on a dataset, with options.", sort_key=3)
 app.command(compute)
 for name, entry in ANALYSES.items():
-    compute.command(f"{__package__}.derived:{name}", name=entry.command, help=entry.summary)
+    compute.command(f"{__package__}.compute:{name}", name=entry.command, help=entry.summary)
 
 for command, name in {"survey": "survey", "map": "map_components"}.items():
-    compute.command(f"{__package__}.derived:{name}", name=command, help=TOOLS[name].summary)
+    compute.command(f"{__package__}.compute:{name}", name=command, help=TOOLS[name].summary)
 
 for command, name in {"export": "export_cleaned", "report": "report"}.items():
-    app.command(f"{__package__}.derived:{name}", name=command, help=TOOLS[name].summary, sort_key=4)
+    app.command(f"{__package__}.compute:{name}", name=command, help=TOOLS[name].summary, sort_key=4)
 
 app.command(
-    f"{__package__}.derived:account",
+    f"{__package__}.compute:account",
     name="account",
     help="Print what the import of a folder read, and every file that has a problem.",
     sort_key=4,
@@ -110,7 +110,7 @@ app.command(
 @app.command(sort_key=5)
 def install() -> None:
     """Add the plugin to FiftyOne or update it, and set up a database if FiftyOne lacks one."""
-    from .installation import set_up
+    from ..setup.install import set_up
 
     print(f"The plugin is in {set_up()}.")
 
@@ -118,7 +118,7 @@ def install() -> None:
 @app.command(sort_key=6)
 def uninstall() -> None:
     """Remove the plugin from FiftyOne. Datasets and results stay."""
-    from .installation import uninstall_plugin
+    from ..setup.install import uninstall_plugin
 
     folder = uninstall_plugin()
     print(f"Removed {folder}." if folder else "The plugin is not installed.")
@@ -127,7 +127,7 @@ def uninstall() -> None:
 @app.command(sort_key=7)
 def doctor() -> int:
     """Check the versions, the database, the plugin, the device and the extras."""
-    from .doctor import examine
+    from ..setup.doctor import examine
 
     healthy = True
     for finding in examine():
@@ -173,11 +173,11 @@ def _explaining_full_disk() -> Iterator[None]:
 
 
 def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | None, browser: bool) -> None:
-    from ..analyses.declaration import reporting
-    from ..analyses.survey import survey
+    from ..runs.declaration import reporting
+    from ..setup.install import set_up
+    from ..setup.launch import choose_port, serve
     from ..setup.mongod import ensure_mongod
-    from .installation import set_up
-    from .viewer import choose_port, serve
+    from ..workflows.survey import survey
 
     choose_port(port)  # A busy port is refused before the long work, too.
     ensure_mongod()

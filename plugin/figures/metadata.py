@@ -136,10 +136,10 @@ def _edge_axis(ticks: Sequence[str]) -> dict[str, Any]:
     inner, room = range(1, len(ticks) - 1), max(2, AXIS_CHARACTERS // max(map(len, ticks)))
     every = next(step for step in (1, 2, 5, 10, 20) if len(inner) <= step * room)
     choices = (inner[start::every] for start in range(every))
-    shown = min(choices, key=lambda edges: np.mean([len(ticks[at].rstrip("0,")) for at in edges]))
+    shown = min(choices, key=lambda edges: np.mean([len(ticks[index].rstrip("0,")) for index in edges]))
     return {
-        "tickvals": [at - 0.5 for at in shown],
-        "ticktext": [ticks[at] for at in shown],
+        "tickvals": [index - 0.5 for index in shown],
+        "ticktext": [ticks[index] for index in shown],
         "range": [-0.5, len(ticks) - 1.5],
         "tickangle": 0,
         **MARKS,

@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..core.images.boxes import Region
-from ..core.models.statistics import Profile
+from ..core.model.statistics import Profile
 from .density import map_figure
 from .style import BLUE, GREY, ORANGE, chart, plain
 

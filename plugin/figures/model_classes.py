@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from ..core.models.hierarchy import Tree
-from ..core.models.perturbations import PERTURBATIONS
-from ..core.models.tally import NO_CLASS, split_confusions
+from ..core.model.hierarchy import Tree
+from ..core.model.perturbations import PERTURBATIONS
+from ..core.model.tally import NO_CLASS, split_confusions
 from .style import BLUE, GREY, ORANGE, chart, plain
 
 MOST_ROWS = 1000
@@ -136,7 +136,7 @@ def confusion_figure(
         | {"line": colours | {"width": 2 * (span > 100)}, "colorbar": _colour_bar("Share of the true class")},
     )
     named = range(top.start, top.stop) if span <= NAMED_ROWS else []
-    rows = {at + 0.5: short[tree.order[at]] for at in named}
+    rows = {index + 0.5: short[tree.order[index]] for index in named}
     columns = rows | ({top.stop + outside_width / 2: names[NO_CLASS]} if len(outside) else {})
     shown = f" (the {MOST_CELLS:,} fullest of {len(inside):,} cells)" if len(inside) > MOST_CELLS else ""
     figure = chart(squares, f"Predicted{shown}", "True", **LAYOUT)

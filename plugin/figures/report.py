@@ -12,7 +12,7 @@ from jinja2 import Environment
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from ..core.redaction import redact
+from ..core.privacy.redaction import redact
 
 LEAST_BLENDED = 20
 BLEND = "blend"
@@ -78,7 +78,7 @@ th, td { padding: .2rem 1.5rem .2rem 0; text-align: left; border-bottom: 1px sol
 """
 
 
-class Listing(NamedTuple):
+class TextTable(NamedTuple):
     """A table of text."""
 
     columns: Sequence[str]
@@ -102,7 +102,7 @@ class Section:
     lines: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     figures: dict[str, Any] = field(default_factory=dict)
-    tables: list[Listing] = field(default_factory=list)
+    tables: list[TextTable] = field(default_factory=list)
     strips: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -142,7 +142,9 @@ def without_names(section: Section, hide: Callable[[str], str]) -> Section:
         lines=list(map(hide, section.lines)),
         notes=list(map(hide, section.notes)),
         figures=figures,
-        tables=[Listing(columns, [list(map(hide, row)) for row in rows]) for columns, rows in section.tables],
+        tables=[
+            TextTable(columns, [list(map(hide, row)) for row in rows]) for columns, rows in section.tables
+        ],
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..core.errors import InputError
-from ..core.progress import Report
+from ..core.runtime.progress import Report
 from ..core.splits import split_kind
 from ..core.words import first_few
 from .account import Account

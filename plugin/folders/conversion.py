@@ -10,7 +10,7 @@ from itertools import count
 
 from ..core.errors import InputError
 from ..core.images import read_frame
-from ..core.progress import Report
+from ..core.runtime.progress import Report
 from ..core.splits import is_split
 from ..core.words import first_few
 from ..store.documents import Document

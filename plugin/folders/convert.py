@@ -7,12 +7,13 @@ import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError
-from ..core.progress import Report
+from ..core.runtime.progress import Report
 from ..core.splits import is_split
 from ..core.words import counted, first_few
 from ..store import origins
 from ..store.documents import read_documents
 from ..store.fields import owner_of
+from ..store.internals import root_dataset
 from ..store.items import check_images, check_label_field, fields_of_type
 from ..store.views import every_slice
 from .annotations import Category, categories_of
@@ -66,7 +67,7 @@ def write_labelled(
     kept: SampleCollection, format: str, field: str, output: Output, report: Report
 ) -> list[str]:
     """Write the images with one label field. Give notes on what that leaves out."""
-    dataset, parts = kept._root_dataset, _parts(kept, field)
+    dataset, parts = root_dataset(kept), _parts(kept, field)
     documents = list(read_documents(kept, {"filepath", "tags", field, *parts.values()}))
     check_present(document["filepath"] for document in documents)
     schema = dataset.get_field_schema(flat=True)
@@ -114,7 +115,7 @@ def write_labelled(
 def other_label_fields(samples: SampleCollection, written: Collection[str]) -> list[str]:
     """Name the user's label fields that an export does not write."""
     paths = (path for path in fields_of_type(samples, (fo.Label,)) if "." not in path and path not in written)
-    return [path for path in paths if not owner_of(samples._root_dataset, path)]
+    return [path for path in paths if not owner_of(root_dataset(samples), path)]
 
 
 def _parts(kept: SampleCollection, field: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.images import read_frame
 from ..core.images.orientation import turn_upright, upright_point
-from ..core.progress import Report
+from ..core.runtime.progress import Report
 from .account import Account
 from .annotations import Annotation, Point, Size
 from .names import folder_of

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import cv2
 
-from ..core.progress import Report
-from ..core.threads import map_in_threads
+from ..core.runtime.progress import Report
+from ..core.runtime.threads import map_in_threads
 from ..store.media import media_folder
 from .matching import digest_of
 from .scan import Listing

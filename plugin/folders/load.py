@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
-from ..analyses.declaration import Progress, declared, reporting
 from ..core.errors import InputError, ResultWarning
-from ..core.progress import Report
+from ..core.runtime.progress import Report
+from ..runs.declaration import Progress, declared, reporting
 from ..setup.connection import explaining_database_errors
 from ..setup.mongod import ensure_mongod
 from ..store import origins
+from ..store.internals import root_dataset
 from ..store.locking import lease
 from ..store.origins import Origin
 from .account import Account
@@ -77,7 +78,7 @@ def load_account(dataset: SampleCollection) -> Account:
     Args:
         dataset: A dataset that came from a folder, or a view of it.
     """
-    root = dataset._root_dataset
+    root = root_dataset(dataset)
     if (manifest := load_manifest(root)) is None:
         raise InputError(f"{root.name!r} has no account of an import. `eigenlens open FOLDER` makes one.")
     return manifest.account

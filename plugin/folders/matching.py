@@ -5,7 +5,7 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
-from ..core.progress import Report
+from ..core.runtime.progress import Report
 from .manifest import Entry
 from .names import name_of, suffix_of
 from .scan import VIDEO_SUFFIXES, Listing

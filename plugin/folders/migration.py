@@ -12,7 +12,7 @@ import fiftyone as fo
 from fiftyone.utils.voc import load_voc_detection_annotations
 from fiftyone.utils.yolo import load_yolo_annotations
 
-from ..core.cache import cache_root
+from ..core.runtime.cache import cache_root
 from ..core.splits import is_split
 from ..store.documents import Document
 from ..store.origins import Origin

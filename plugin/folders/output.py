@@ -12,8 +12,8 @@ from pathlib import Path, PurePath
 from fiftyone.core.utils import iter_batches
 
 from ..core.errors import InputError
-from ..core.progress import Report
-from ..core.threads import map_in_threads
+from ..core.runtime.progress import Report
+from ..core.runtime.threads import map_in_threads
 from ..core.words import counted
 from .names import folded, folder_of, join, stem_of
 

@@ -6,11 +6,12 @@ import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError
-from ..core.progress import Report
+from ..core.runtime.progress import Report
 from ..core.words import first_few
 from ..store import origins
 from ..store.documents import attribute_names
 from ..store.fields import owner_of
+from ..store.internals import root_dataset
 from ..store.items import fields_of_type
 from ..store.origins import Origin
 from . import convert
@@ -32,7 +33,7 @@ def plan_copy(
     kept: SampleCollection, origin: Origin, format: str, field: str | None, target: Path, report: Report
 ) -> tuple[SourceCopy | None, list[str]]:
     """Plan a copy of the source, if the format is "source" or the source's own. Give notes too."""
-    dataset, root = kept._root_dataset, Path(origin.folder)
+    dataset, root = root_dataset(kept), Path(origin.folder)
     if not root.is_dir():
         if format != "source":
             return None, []
@@ -74,7 +75,7 @@ def _formats_of(contents: Contents, role: str) -> set[str]:
 
 def _check_fields(kept: SampleCollection, origin: Origin) -> None:
     for role, name in origin.fields.items():
-        is_needed = name == GROUND_TRUTH or kept._root_dataset.has_field(name)
+        is_needed = name == GROUND_TRUTH or root_dataset(kept).has_field(name)
         if role in LABEL_TYPES and is_needed and not has_role(kept.get_field(name), role):
             raise Unwritable(f"The field {name!r} was hidden, renamed or deleted")
     if GROUND_TRUTH in convert.other_label_fields(kept, origin.fields.values()):
@@ -83,7 +84,7 @@ def _check_fields(kept: SampleCollection, origin: Origin) -> None:
 
 def _note_additions(kept: SampleCollection, origin: Origin, manifest: Manifest) -> list[str]:
     """Name the label fields and attributes that are no part of the source, such as a model's predictions."""
-    dataset = kept._root_dataset
+    dataset = root_dataset(kept)
     added = convert.other_label_fields(kept, origin.fields.values())
     for role, name in present_fields(dataset, origin.fields).items():
         if role in LABEL_TYPES:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.images import IMAGE_SUFFIXES
-from ..core.progress import Report, silent
+from ..core.runtime.progress import Report, silent
 from .names import join, suffix_of
 
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"}

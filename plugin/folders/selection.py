@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from fiftyone.core.collections import SampleCollection
 
-from ..core.progress import Report
+from ..core.runtime.progress import Report
 from ..core.words import counted, first_few
 from ..store.documents import read_documents
+from ..store.internals import root_dataset
 from .contents import Contents
 from .edits import Edits, Unwritable
 from .frames import moments_of, sample_videos
@@ -40,7 +41,7 @@ def select(
     # The user may have added samples of files that the import passes over, such as masks.
     added = {
         str(document["_id"]): path
-        for document in read_documents(kept._root_dataset, ["filepath"])
+        for document in read_documents(root_dataset(kept), ["filepath"])
         if (path := listing.relative_path(document["filepath"])) and path not in known_paths
     }
 

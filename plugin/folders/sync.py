@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import fiftyone as fo
 from bson import ObjectId
 
-from ..analyses.saved import list_runs, load_run
 from ..core.errors import InputError
-from ..core.progress import Report
+from ..core.runtime.progress import Report
 from ..core.splits import is_split
+from ..runs.saved import list_runs, load_run
 from ..store.documents import Document, find_documents, insert_images, read_documents, update_documents
 from ..store.locking import editing
 from ..store.origins import OBJECT_ROLES, Origin, save_origin

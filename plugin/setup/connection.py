@@ -51,23 +51,22 @@ def check_server(uri: str) -> None:
 def start_own_server() -> None:
     """Have FiftyOne start or join its own server, and refuse one that stops as it starts."""
     import fiftyone as fo
-    from fiftyone.core.odm import database
+
+    from ..store import server
 
     folder = Path(fo.config.database_dir).absolute()
     _check_room(folder)
     _shorten_timeout()
     with ThreadPoolExecutor(1) as pool:
-        connecting = pool.submit(database.get_db_client)
+        connecting = pool.submit(fo.core.odm.get_db_client)
         while not wait([connecting], timeout=0.05).done:
-            # FiftyOne waits a minute for the port of a process that has ended, unless that is reaped.
-            if (service := database._db_service) and not service.attached:
-                service.child.poll()
+            server.reap_if_ended()
     try:
         connecting.result()
     except Exception as error:
-        if database._client is not None:  # The server did start.
+        if server.is_connected():  # The server did start.
             raise
-        database._db_service = None  # Or FiftyOne's next try would go to whatever is at MongoDB's usual port.
+        server.forget()
         log = folder / "log" / "mongo.log"
         cause = str(error) if isinstance(error, OSError) else _logged_error(log)
         raise InputError(
@@ -109,10 +108,9 @@ def _check_room(folder: Path) -> None:
 
 def _shorten_timeout() -> None:
     """Unless FiftyOne has connected already, keep each query to a dead server from waiting half a minute."""
-    from fiftyone.core.odm import database
+    from ..store import server
 
-    if database._client is None:
-        database._connection_kwargs.setdefault(TIMEOUT_OPTION, PATIENCE_MS)
+    server.set_default_option(TIMEOUT_OPTION, PATIENCE_MS)
 
 
 def _logged_error(log: Path) -> str | None:

@@ -98,10 +98,10 @@ def filled_columns(rows: Rows, columns: Sequence[Column]) -> list[Column]:
     while empty:
         any_value = {"$or": [{column.attribute.stored_path: ANY_VALUE} for column in empty]}
         found = rows.aggregate({"$match": any_value}, {"$limit": 100}, pick([c.attribute for c in empty]))
-        seen = {int(at) for row in found for at, value in row.items() if value not in (None, [])}
+        seen = {int(index) for row in found for index, value in row.items() if value not in (None, [])}
         if not seen:
             break
-        empty = [column for at, column in enumerate(empty) if at not in seen]
+        empty = [column for index, column in enumerate(empty) if index not in seen]
     return [column for column in columns if column not in empty]
 
 
@@ -110,7 +110,7 @@ def sample_values(rows: Rows, attributes: Sequence[Attribute], most: int) -> lis
     one_in = max(1, -(-rows.count() // most))
     lucky = {"$expr": {"$eq": [{"$mod": [{"$toHashedIndexKey": "$_id"}, one_in]}, 0]}}
     found = rows.aggregate({"$match": lucky}, pick(attributes))
-    cells = ([row.get(str(at)) for row in found] for at in range(len(attributes)))
+    cells = ([row.get(str(index)) for row in found] for index in range(len(attributes)))
     return [
         column if attribute.is_list else [[] if value is None else [value] for value in column]  # type: ignore[misc]
         for attribute, column in zip(attributes, cells, strict=True)
@@ -130,7 +130,9 @@ def pick(attributes: Sequence[Attribute]) -> Stage:
         return {"$setDifference": [{"$reduce": union}, [None]]}
 
     values = {
-        str(at): distinct(f"${attribute.stored_path}") if attribute.is_list else f"${attribute.stored_path}"
-        for at, attribute in enumerate(attributes)
+        str(index): distinct(f"${attribute.stored_path}")
+        if attribute.is_list
+        else f"${attribute.stored_path}"
+        for index, attribute in enumerate(attributes)
     }
     return {"$project": {"_id": 0, **values}}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.bins import date_bins, number_bins
+from ..core.metadata.bins import date_bins, number_bins
 from .attributes import Attribute
 from .columns import ANY_VALUE, Column, Rows, Stage, pick
 from .groups import LARGEST, Query, Split
@@ -112,7 +112,7 @@ def _count_values(rows: Rows, attribute: Attribute, in_order: bool) -> Distribut
 
 def _tally(rows: Rows, splits: Sequence[Split]) -> np.ndarray:
     """Count each combination of levels. The last place on each axis takes the rows that are at none."""
-    levels = [_level(split, f"${at}") for at, split in enumerate(splits)]
+    levels = [_level(split, f"${index}") for index, split in enumerate(splits)]
     count = {"$group": {"_id": levels, "count": {"$sum": 1}}}
     counts = np.zeros([len(split.levels) + 1 for split in splits], int)
     for row in rows.aggregate(*_one_value_a_row([split.attribute for split in splits]), count):
@@ -137,10 +137,10 @@ def _level(split: Split, value: Any) -> Any:
 
 
 def _one_value_a_row(attributes: Sequence[Attribute]) -> list[Stage]:
-    lists = [at for at, attribute in enumerate(attributes) if attribute.is_list]
+    lists = [index for index, attribute in enumerate(attributes) if attribute.is_list]
     return [
         pick(attributes),
-        *({"$unwind": {"path": f"${at}", "preserveNullAndEmptyArrays": True}} for at in lists),
+        *({"$unwind": {"path": f"${index}", "preserveNullAndEmptyArrays": True}} for index in lists),
     ]
 
 

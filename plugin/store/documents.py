@@ -11,7 +11,7 @@ from fiftyone.core.collections import SampleCollection
 from fiftyone.core.utils import iter_batches
 from pymongo import UpdateOne
 
-from ..core.threads import on_threads
+from ..core.runtime.threads import on_threads
 from .locking import check_lease
 from .tables import IDS_AN_UPDATE, modified_now
 

@@ -147,8 +147,10 @@ class Groups:
     def keep(self, groups: Iterable[int]) -> "Groups":
         """Keep the groups at some positions."""
         kept, old = list(groups), self.grouping
-        grouping = Grouping(old.splits, [old.cells[at] for at in kept], [old.names[at] for at in kept])
-        return Groups(grouping, [self.members[at] for at in kept])
+        grouping = Grouping(
+            old.splits, [old.cells[index] for index in kept], [old.names[index] for index in kept]
+        )
+        return Groups(grouping, [self.members[index] for index in kept])
 
     def smallest_of_each(self, n_items: int, counts: np.ndarray | None = None) -> np.ndarray:
         """Give each item one group: its smallest, which says most about it, or -1 if it is in none.
@@ -219,7 +221,7 @@ def _binned(attribute: Attribute, values: list[Any], bins: int) -> Split:
     if len(edges) == 1 < bins:  # One value fills nearly every bin, so it gets its own.
         edges = np.unique(numbers)[:2]
     starts = np.searchsorted(numbers, edges)
-    ends = _spell([values[at] for at in np.column_stack([starts, [*starts[1:] - 1, -1]]).ravel()])
+    ends = _spell([values[index] for index in np.column_stack([starts, [*starts[1:] - 1, -1]]).ravel()])
     names = [
         low if low == high else f"{low} to {high}" for low, high in zip(ends[::2], ends[1::2], strict=True)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import fiftyone as fo
 from pymongo import IndexModel
 
-from ..core.threads import map_in_threads
+from ..core.runtime.threads import map_in_threads
 from . import records
 from .fields import owner_of
 from .targets import Target, locate

@@ -45,7 +45,7 @@ class Items:
 
     def without(self, positions: Collection[int]) -> "Items":
         """Leave out the items at `positions`."""
-        return self.take(at for at in range(len(self)) if at not in positions) if positions else self
+        return self.take(index for index in range(len(self)) if index not in positions) if positions else self
 
 
 _listings: dict[int, Items] = {}

@@ -6,8 +6,8 @@ from pathlib import Path
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
-from ..core.cache import cache_root
 from ..core.errors import InputError
+from ..core.runtime.cache import cache_root
 from .locking import editing
 from .origins import dataset_id
 

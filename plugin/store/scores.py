@@ -49,7 +49,7 @@ def spread_examples(dataset: fo.Dataset, path: str, count: int) -> list[Example]
     lucky = {"$expr": {"$lt": [{"$mod": [{"$multiply": [{"$ifNull": ["$_rand", 0]}, 1e8]}, 1]}, share]}}
     stages = [{"$match": lucky}, *matching(target, {name: ANY_NUMBER}), {"$sort": {"_id": 1}}]
     examples = _examples(dataset, target, name, stages)
-    return [examples[at] for at in np.sort(np.random.default_rng(0).permutation(len(examples))[:count])]
+    return [examples[index] for index in np.sort(np.random.default_rng(0).permutation(len(examples))[:count])]
 
 
 def examples_by_id(

@@ -15,8 +15,8 @@ from ..core.density import Atlas, Shape, masks, rectangles
 from ..core.density.rectangles import MalformedLabel
 from ..core.errors import InputError, TooFewError
 from ..core.images.files import UnreadableImage
-from ..core.progress import Report, silent
-from ..core.threads import map_in_threads
+from ..core.runtime.progress import Report, silent
+from ..core.runtime.threads import map_in_threads
 from .items import check_images, check_label_field, owner_id_field
 from .locking import editing
 from .targets import Target

@@ -15,7 +15,7 @@ from fiftyone.core.utils import iter_batches
 from pymongo import UpdateOne
 from pymongo.collection import Collection
 
-from ..core.threads import map_in_threads
+from ..core.runtime.threads import map_in_threads
 from .items import Items
 from .locking import check_lease
 from .targets import Target

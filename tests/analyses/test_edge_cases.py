@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import eigenlens as el
-from eigenlens.plugin.core.edge.model import EdgeModel
+from eigenlens.plugin.core.edge_cases.model import EdgeModel
 from support.datasets import HOSTILE, blobs, dataset_of, snapshot, write_images
 
 FIELDS = ["edge_score", "edge_group", "edge_reason"]

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from eigenlens.plugin.cli.cohort import FAULTS, generate_cases
-from eigenlens.plugin.cli.demo import NAME, make_demo
-from eigenlens.plugin.cli.phantom import SIZE, draw
-from eigenlens.plugin.core.cache import cache_folder
-from eigenlens.plugin.core.progress import silent
+from eigenlens.plugin.cli.demo.cohort import FAULTS, generate_cases
+from eigenlens.plugin.cli.demo.dataset import NAME, make_demo
+from eigenlens.plugin.cli.demo.phantom import SIZE, draw
+from eigenlens.plugin.core.runtime.cache import cache_folder
+from eigenlens.plugin.core.runtime.progress import silent
 
 
 def test_the_seed_decides_everything():

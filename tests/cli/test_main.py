@@ -12,9 +12,9 @@ import pymongo
 import pytest
 
 import eigenlens as el
-from eigenlens.plugin.analyses.catalog import ANALYSES
-from eigenlens.plugin.cli import installation, viewer
 from eigenlens.plugin.cli.main import main
+from eigenlens.plugin.runs.catalog import ANALYSES
+from eigenlens.plugin.setup import install, launch
 from support.commands import EIGENLENS, ask_app, serving
 from support.databases import dead_database
 from support.gpus import OLD_DRIVER, pretend_gpus
@@ -101,7 +101,7 @@ def test_a_busy_port_is_refused_before_any_work_or_else_passed_over(run, folder,
 
         status, printed = run("open", folder.add("a.png").root, "--port", port)
 
-        assert viewer.choose_port(None) > port
+        assert launch.choose_port(None) > port
     assert (status, fo.dataset_exists("photos")) == (1, False)
     assert f"Port {port} is in use" in printed
 
@@ -162,7 +162,7 @@ def wrapped(cause):
     ],
 )
 def test_a_disk_or_database_that_fails_midway_gets_one_line(run, monkeypatch, error, words):
-    monkeypatch.setattr(installation, "set_up", Mock(side_effect=error))
+    monkeypatch.setattr(install, "set_up", Mock(side_effect=error))
 
     status, printed = run("install")
 
@@ -172,7 +172,7 @@ def test_a_disk_or_database_that_fails_midway_gets_one_line(run, monkeypatch, er
 
 
 def test_an_unforeseen_error_keeps_its_traceback(run, monkeypatch):
-    monkeypatch.setattr(installation, "set_up", Mock(side_effect=OSError(errno.EIO, "Input/output error")))
+    monkeypatch.setattr(install, "set_up", Mock(side_effect=OSError(errno.EIO, "Input/output error")))
 
     with pytest.raises(OSError, match="Input/output error"):
         run("install")
@@ -188,7 +188,7 @@ def test_doctor_reports_a_gpu_that_torch_cannot_use(run, monkeypatch):
 
 
 def test_open_reuses_results_and_scores_new_files(run, folder, monkeypatch):
-    monkeypatch.setattr(viewer, "serve", lambda *arguments, **options: None)
+    monkeypatch.setattr(launch, "serve", lambda *arguments, **options: None)
     root = folder.add(*(f"{number}.png" for number in range(40)), files={"broken.png": "no"}).root
     assert run("open", root)[0] == 0
     dataset = fo.load_dataset("photos")

@@ -14,8 +14,8 @@ import yaml
 from playwright.sync_api import expect
 
 import eigenlens as el
-from eigenlens.plugin.analyses.catalog import TABS
-from eigenlens.plugin.cli.installation import PLUGIN_NAME, SOURCE
+from eigenlens.plugin.runs.catalog import TABS
+from eigenlens.plugin.setup.install import PLUGIN_NAME, SOURCE
 from support.browser import App, chromium
 from support.commands import ask_app, serving
 

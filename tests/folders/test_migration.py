@@ -12,7 +12,7 @@ import pytest
 from fiftyone.utils.yolo import load_yolo_annotations
 
 import eigenlens as el
-from eigenlens.plugin.core.cache import cache_folder
+from eigenlens.plugin.core.runtime.cache import cache_folder
 from support.folders import BOX, YOLO_ROW, picture, write_video
 
 

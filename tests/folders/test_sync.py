@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import eigenlens as el
-from eigenlens.plugin.core.cache import cache_root
+from eigenlens.plugin.core.runtime.cache import cache_root
 from support.folders import BOX, MASK, YOLO_ROW, Folder, voc, write_video
 
 OTHER_ROW = "0 .1 .1 .1 .1\n"

@@ -16,13 +16,13 @@ from fiftyone.operators.executor import ExecutionContext
 import eigenlens as el
 from eigenlens.operators.forms import Form
 from eigenlens.operators.jobs import Cancelled, Job
-from eigenlens.operators.listing import OPERATORS
-from eigenlens.panels.components import ComponentsPage
-from eigenlens.panels.focus import Focus
-from eigenlens.panels.listing import EigenlensPanel
-from eigenlens.plugin.analyses.catalog import ANALYSES, TOOLS
-from eigenlens.plugin.cli.installation import install_plugin
-from eigenlens.plugin.core.progress import silent
+from eigenlens.operators.registry import OPERATORS
+from eigenlens.panels.components.page import ComponentsPage
+from eigenlens.panels.kit.focus import Focus
+from eigenlens.panels.panel import EigenlensPanel
+from eigenlens.plugin.core.runtime.progress import silent
+from eigenlens.plugin.runs.catalog import ANALYSES, TOOLS
+from eigenlens.plugin.setup.install import install_plugin
 from support.datasets import dataset_of
 from support.pages import Panel
 

@@ -3,9 +3,9 @@ import threading
 import fiftyone as fo
 
 import eigenlens as el
-from eigenlens.panels import components
-from eigenlens.panels.components import ComponentsPage
-from eigenlens.panels.page import BACKGROUND
+from eigenlens.panels.components import page as components
+from eigenlens.panels.components.page import ComponentsPage
+from eigenlens.panels.kit.page import BACKGROUND
 from support.datasets import dataset_of
 from support.pages import Panel
 

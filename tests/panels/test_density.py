@@ -51,7 +51,7 @@ def test_a_drag_shows_the_objects_of_the_class_that_lie_there(panel):
 
 
 def test_too_many_samples_are_cut_to_the_least_usual_and_said_to_be(panel, monkeypatch):
-    monkeypatch.setattr("eigenlens.panels.focus.MOST_IDS", 4)
+    monkeypatch.setattr("eigenlens.panels.kit.focus.MOST_IDS", 4)
 
     drag(panel, "Density map", (0, 1))
 

@@ -5,9 +5,9 @@ import pytest
 from fiftyone import ViewField as F
 
 import eigenlens as el
-from eigenlens.panels import metadata_counts
-from eigenlens.panels.metadata import MetadataPage
-from eigenlens.panels.page import BACKGROUND
+from eigenlens.panels.kit.page import BACKGROUND
+from eigenlens.panels.metadata import counts as metadata_counts
+from eigenlens.panels.metadata.page import MetadataPage
 from support.datasets import HOSTILE, dataset_of
 from support.pages import Panel
 from support.photos import OSLO, write_photo

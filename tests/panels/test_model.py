@@ -3,7 +3,7 @@ import pytest
 from fiftyone import ViewField as F
 
 import eigenlens as el
-from eigenlens.panels.model import ModelPage
+from eigenlens.panels.model.page import ModelPage
 from support.datasets import HOSTILE
 from support.models import (
     LEVELS,

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 import eigenlens as el
-from eigenlens.plugin.analyses.catalog import ANALYSES
-from eigenlens.plugin.core.edge.model import EdgeModel
+from eigenlens.plugin.core.edge_cases.model import EdgeModel
+from eigenlens.plugin.runs.catalog import ANALYSES
 
 KEYS = {
     "blobs": ["ae_pc", "density", "edge", "mean", "objects_pixel_ic", "patch_pc", "pixel_pc", "signal"],

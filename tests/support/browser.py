@@ -8,9 +8,9 @@ from urllib.parse import urlparse
 import fiftyone as fo
 from playwright.sync_api import expect, sync_playwright
 
-from eigenlens.plugin.analyses.catalog import PANEL, TABS
-from eigenlens.plugin.cli.installation import install_plugin
-from eigenlens.plugin.cli.viewer import prepare_session
+from eigenlens.plugin.runs.catalog import PANEL, TABS
+from eigenlens.plugin.setup.install import install_plugin
+from eigenlens.plugin.setup.launch import prepare_session
 from eigenlens.plugin.store.views import beside_grid
 from support.chromium import find_chromium
 from support.ports import free_port

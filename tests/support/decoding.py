@@ -7,7 +7,7 @@ import tifffile
 from PIL import Image
 
 from eigenlens.plugin.core.images import ImageReader, Source, read_alone, thumbnails_of
-from eigenlens.plugin.core.progress import silent
+from eigenlens.plugin.core.runtime.progress import silent
 
 
 def save(path, pixels, mode=None, **options):

@@ -35,7 +35,7 @@ def dataset(blob_paths):
 def idle_panels():
     """Let no page's background work run on into the next test."""
     yield
-    if page := sys.modules.get("eigenlens.panels.page"):
+    if page := sys.modules.get("eigenlens.panels.kit.page"):
         page.BACKGROUND.submit(int).result()
 
 
@@ -55,3 +55,17 @@ def folder(tmp_path, delete_new_datasets):
     from support.folders import Folder
 
     return Folder(tmp_path / "photos")
+
+
+@pytest.fixture
+def plugins_dir(tmp_path, monkeypatch):
+    """An empty plugins folder, for this process and its children."""
+    import fiftyone as fo
+
+    folder = tmp_path / "plugins"
+    monkeypatch.setattr(fo.config, "plugins_dir", str(folder))
+    monkeypatch.setenv("FIFTYONE_PLUGINS_DIR", str(folder))
+    yield folder
+    # FiftyOne keeps a plugin's modules, which would go on pointing into this folder.
+    for name in [name for name in sys.modules if name.startswith("fiftyone.plugins.orgs.eigenlens")]:
+        del sys.modules[name]

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import ResultWarning
-from ..progress import Report
-from ..rows import Rows, batch_slices
+from ..runtime.progress import Report
+from ..runtime.rows import Rows, batch_slices
 
 PREFIX = "autoencoder-"
 FORMAT = 1

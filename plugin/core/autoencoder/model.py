@@ -8,11 +8,19 @@ from dataclasses import asdict
 import numpy as np
 import torch
 
-from ..cluster import map_batches
-from ..devices import choose_device, computing_on, fastest_dtype, pass_slices, precision, to_device, to_tensor
 from ..errors import InputError
-from ..progress import Report, silent
-from ..rows import RowFile, Rows
+from ..runtime.cluster import map_batches
+from ..runtime.devices import (
+    choose_device,
+    computing_on,
+    fastest_dtype,
+    pass_slices,
+    precision,
+    to_device,
+    to_tensor,
+)
+from ..runtime.progress import Report, silent
+from ..runtime.rows import RowFile, Rows
 from .networks import Network
 from .presets import Architecture
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 import torch
 
-from ..devices import fastest_dtype, pass_slices, precision, to_tensor
 from ..errors import InputError
-from ..rows import Rows
+from ..runtime.devices import fastest_dtype, pass_slices, precision, to_tensor
+from ..runtime.rows import Rows
 from .model import Autoencoder
 from .networks import Network
 from .presets import Preset

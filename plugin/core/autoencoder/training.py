@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..devices import choose_device, computing_on
 from ..errors import InputError
-from ..progress import Report, silent
-from ..rows import Rows
+from ..runtime.devices import choose_device, computing_on
+from ..runtime.progress import Report, silent
+from ..runtime.rows import Rows
 from .checkpoints import Checkpoint
 from .model import Autoencoder
 from .presets import PRESETS

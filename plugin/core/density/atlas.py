@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import TooFewError
 from ..images.boxes import Region
-from ..threads import map_in_threads, single_threaded_libraries
+from ..runtime.threads import map_in_threads, single_threaded_libraries
 from .footprints import Footprints, snap
 from .layers import Layers, LayerStack
 from .objects import Objects

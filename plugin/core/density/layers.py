@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..threads import map_in_threads
+from ..runtime.threads import map_in_threads
 
 RECTANGLES_A_STEP = 8192
 NUMBERS_A_RECTANGLE = 4

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Protocol, TypeVar
 
-from ..threads import map_in_threads
+from ..runtime.threads import map_in_threads
 
 _CHUNK_SECONDS = 0.05  # Long enough to hide the cost of handing it to a thread.
 _TIMEOUT_SECONDS = 0.5  # Keeps reports frequent and memory small when large files follow tiny ones.

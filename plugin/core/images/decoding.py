@@ -107,7 +107,7 @@ def read_part(
         try:
             pictures = _read_file(sources, min_size, part.scale, chunk)
         except _NeedsScale as need:
-            # The survey is left to the calling thread, where it can report and be cancelled.
+            # Finding the range is left to the calling thread, where it can report and be cancelled.
             chunk.needs_scale = need.args[0]
             break
         chunk.results += map(measure, pictures)
@@ -164,13 +164,13 @@ def _decode(
     pixels = turn_upright(to_levels(raster, value_range, version), image.orientation)
     return [
         Picture(
-            at,
+            index,
             pixels[region.slices(*pixels.shape[:2])] if region else pixels,
-            sizes[at],
+            sizes[index],
             image.facts,
-            sources[at],
+            sources[index],
         )
-        for at, region in regions.items()
+        for index, region in regions.items()
     ]
 
 

@@ -69,11 +69,11 @@ def _decode_unusual(data: bytes, reduction: int) -> Raster:
 
 def _orientation(data: bytes) -> int:
     """Walk the segments before the pixels, since EXIF can also occur inside a thumbnail or a second image."""
-    at = 2 if b"Exif\0\0" in data else len(data)
-    while (marker := _MARKER.search(data, at)) and marker[0] != _SCAN_MARKER:
-        at = marker.start()
-        end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
-        if marker[0] == _EXIF_MARKER and data.startswith(b"Exif\0\0", at + 4):
-            return exif_orientation(data[at + 4 : end])
-        at = end
+    offset = 2 if b"Exif\0\0" in data else len(data)
+    while (marker := _MARKER.search(data, offset)) and marker[0] != _SCAN_MARKER:
+        offset = marker.start()
+        end = offset + 2 + int.from_bytes(data[offset + 2 : offset + 4])
+        if marker[0] == _EXIF_MARKER and data.startswith(b"Exif\0\0", offset + 4):
+            return exif_orientation(data[offset + 4 : end])
+        offset = end
     return 1

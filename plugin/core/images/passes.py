@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ..errors import InputError
-from ..progress import Report, silent
+from ..runtime.progress import Report, silent
 from .decoding import Picture, Size
 from .reader import ImageReader
 
@@ -99,12 +99,12 @@ def _serve(requests: Sequence[Request], report: Report) -> None:
 
     batches: list[list[Any]] = [[] for _ in requests]
     for row in rows:
-        for at, result in enumerate(row):
+        for index, result in enumerate(row):
             if result is not None:
-                batches[at].append(result)
-                if len(batches[at]) == requests[at].batch_size:
-                    requests[at].keep(batches[at])
-                    batches[at] = []
+                batches[index].append(result)
+                if len(batches[index]) == requests[index].batch_size:
+                    requests[index].keep(batches[index])
+                    batches[index] = []
     for request, batch in zip(requests, batches, strict=True):
         request.reader.adopt(first.reader)
         if batch:

@@ -42,10 +42,10 @@ def open_png(file: File) -> OpenImage:
 def _chunks_before_pixels(data: bytes) -> dict[bytes, bytes]:
     """Collect the chunks that a browser heeds: it ignores an orientation that follows the pixels."""
     chunks: dict[bytes, bytes] = {}
-    at = 8
+    index = 8
     while True:
-        length, name = struct.unpack_from(">I4s", data, at)
+        length, name = struct.unpack_from(">I4s", data, index)
         if name == b"IDAT" or not name.isalpha():
             return chunks
-        chunks.setdefault(name, data[at + 8 : at + 8 + length])
-        at += length + 12
+        chunks.setdefault(name, data[index + 8 : index + 8 + length])
+        index += length + 12

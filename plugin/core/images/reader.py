@@ -6,14 +6,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..cluster import has_cluster, map_batches
-from ..progress import Report, silent
-from ..threads import single_threaded_libraries
+from ..runtime.cluster import has_cluster, map_batches
+from ..runtime.progress import Report, silent
+from ..runtime.threads import single_threaded_libraries
 from .chunks import cut_into_spans, map_in_chunks
 from .decoding import Chunk, Part, Picture, Size, Source, read_part
+from .intensity_range import find_range
 from .notes import Tally
 from .scale import IntensityScale
-from .survey import survey_range
 
 Result = TypeVar("Result")
 
@@ -88,11 +88,11 @@ class ImageReader:
         def part(span: range) -> Part:
             return Part(span, sources[span.start : span.stop], positions[span.start : span.stop], self.scale)
 
-        def end_of_file(at: int) -> int:
-            path = sources[at].path
-            while at < len(sources) and sources[at].path == path:
-                at += 1
-            return at
+        def end_of_file(index: int) -> int:
+            path = sources[index].path
+            while index < len(sources) and sources[index].path == path:
+                index += 1
+            return index
 
         def on_cluster(whole: range) -> Iterator[Chunk[Result]]:
             spans = cut_into_spans(whole, lambda: _SOURCES_A_TASK, end_of_file)
@@ -111,5 +111,5 @@ class ImageReader:
         scale = self.scale or IntensityScale()
         if deep_type not in scale.ranges:
             paths = (source.path for source in self.sources)
-            value_range = survey_range(paths, deep_type, scale.version, report)
+            value_range = find_range(paths, deep_type, scale.version, report)
             self.scale = IntensityScale({**scale.ranges, deep_type: value_range}, scale.version)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ..rows import BATCH_VALUES, RowFile, batch_slices
+from ..runtime.rows import BATCH_VALUES, RowFile, batch_slices
 from .decoding import Picture, Size
 from .passes import Reads, Request
 from .reader import ImageReader

@@ -13,8 +13,9 @@ from fiftyone.core.utils import SetAttributes
 from fiftyone.utils.data import FiftyOneDatasetExporter
 
 from ...core.errors import InputError
-from ...core.progress import Report
+from ...core.runtime.progress import Report
 from ...store import custom_runs, origins, records
+from ...store.internals import is_generated, root_dataset, run_document
 from ...store.origins import Origin
 from ...store.views import every_slice
 from ..manifest import load_manifest
@@ -57,7 +58,7 @@ def read(root: Path, dataset: fo.Dataset, origin: Origin, report: Report) -> Non
 
 def write(kept: SampleCollection, output: Output, report: Report) -> None:
     """Write the samples with their media, and with no absolute path."""
-    dataset, origin = kept._root_dataset, origins.origin_of(kept)
+    dataset, origin = root_dataset(kept), origins.origin_of(kept)
     root = origin.folder if origin else None
     if origin and kept.has_field(field := origin.fields.get("video_path", "")):
         kept = kept.set_field(field, ViewField(field).replace(origin.folder + os.sep, ""))
@@ -73,9 +74,9 @@ def write(kept: SampleCollection, output: Output, report: Report) -> None:
         categories = [each.to_coco() for each in manifest.categories]
         metadata["info"].setdefault("categories", categories)  # Where FiftyOne's own COCO import keeps them.
     # FiftyOne leaves out the runs of a view, which may name samples outside it. Ours allow for that.
-    for key in records.list_keys(dataset) if kept._dataset is dataset else []:
+    for key in [] if is_generated(kept) else records.list_keys(dataset):
         name = records.PREFIX + key
-        metadata["runs"][name] = dataset._doc.runs[name].to_dict()
+        metadata["runs"][name] = run_document(dataset, name)
         output.write(f"runs/{name}.json", _without(root, custom_runs.read(dataset, name) or b""))
     export_document(metadata, path)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ...core.progress import Report
+from ...core.runtime.progress import Report
 from ...core.words import counted
 from ..annotations import Annotation, Category, Changes
 from ..names import folder_of

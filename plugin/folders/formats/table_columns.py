@@ -83,7 +83,11 @@ def find_columns(file: LabelFile, records: list[Record]) -> tuple[Columns, list[
         positions = {key: position for position, key in reversed(list(enumerate(keys))) if position != image}
         return tuple(positions[key] for key in wanted if key in positions)
 
-    splits = [at for at in find(*SPLIT_COLUMNS) if any(split_in(row.cells[at]) for row in rows[:ROWS_JUDGED])]
+    splits = [
+        index
+        for index in find(*SPLIT_COLUMNS)
+        if any(split_in(row.cells[index]) for row in rows[:ROWS_JUDGED])
+    ]
     columns = Columns(
         names, image, split=next(iter(splits), None), series=next(iter(find(*UNIT_COLUMNS)), None)
     )
@@ -96,7 +100,7 @@ def find_columns(file: LabelFile, records: list[Record]) -> tuple[Columns, list[
     if labels := find(column_key(file.context.choice), *CLASS_COLUMNS):
         columns = columns._replace(label=labels[0])
     elif len(others := columns.others()) > 1 and all(
-        _is_flag(row.cells[at]) for at in others for row in rows
+        _is_flag(row.cells[index]) for index in others for row in rows
     ):
         columns = columns._replace(flags=tuple(others))
     elif len(others) == 1 and _could_be_classes([row.cells[others[0]] for row in rows]):

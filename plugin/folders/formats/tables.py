@@ -99,5 +99,7 @@ def _annotation(file: LabelFile, image: str, columns: Columns, records: list[Rec
 
 def _labels(columns: Columns, cells: list[str]) -> list[str]:
     if columns.label is None:
-        return [columns.names[at] for at in columns.flags if cells[at].casefold() in ("1", "1.0", "true")]
+        return [
+            columns.names[index] for index in columns.flags if cells[index].casefold() in ("1", "1.0", "true")
+        ]
     return list(filter(None, [re.sub(r"^(-?\d+)\.0$", r"\1", cells[columns.label])]))

@@ -69,17 +69,17 @@ def splice(text: str, edits: Iterable[Edit]) -> str:
 def json_members(text: str, start: int = 0) -> dict[Any, Span]:
     """Find the values of the JSON object or array that begins at `start`, by their keys or positions."""
     decoder = json.JSONDecoder(strict=False)
-    at = _after_gap(text, start)
-    is_object, at = text[at] == "{", _after_gap(text, at + 1)
+    offset = _after_gap(text, start)
+    is_object, offset = text[offset] == "{", _after_gap(text, offset + 1)
     members: dict[Any, Span] = {}
-    while text[at] not in "]}":
+    while text[offset] not in "]}":
         key: Any = len(members)
         if is_object:
-            key, end = decoder.raw_decode(text, at)
-            at = _after_gap(text, end)
-        _, end = decoder.raw_decode(text, at)
-        members[key] = Span(at, end)
-        at = _after_gap(text, end)
+            key, end = decoder.raw_decode(text, offset)
+            offset = _after_gap(text, end)
+        _, end = decoder.raw_decode(text, offset)
+        members[key] = Span(offset, end)
+        offset = _after_gap(text, end)
     return members
 
 
@@ -154,6 +154,6 @@ def attribute_value(text: str) -> bool | int | float | str:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _after_gap(text: str, at: int) -> int:
-    gap = _JSON_GAP.match(text, at)
-    return gap.end() if gap else at
+def _after_gap(text: str, offset: int) -> int:
+    gap = _JSON_GAP.match(text, offset)
+    return gap.end() if gap else offset

@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 
 from eigenlens.plugin.core.autoencoder.presets import PRESETS
 from eigenlens.plugin.core.autoencoder.training import train_autoencoder
-from eigenlens.plugin.core.components import fit_components
+from eigenlens.plugin.core.components.basis import fit_components
 from eigenlens.plugin.core.images import Source
 from support.decoding import read_thumbnails
 

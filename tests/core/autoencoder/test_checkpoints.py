@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenlens.plugin.core.autoencoder.checkpoints import Checkpoint
 from eigenlens.plugin.core.autoencoder.training import STAGE, train_autoencoder
-from eigenlens.plugin.core.progress import silent
+from eigenlens.plugin.core.runtime.progress import silent
 
 TRAIN_HALF_AND_WAIT = """
 import dataclasses, pathlib, sys

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from eigenlens.plugin.core.autoencoder.networks import Network
 from eigenlens.plugin.core.autoencoder.presets import PRESETS
-from eigenlens.plugin.core.devices import to_tensor
+from eigenlens.plugin.core.runtime.devices import to_tensor
 
 
 def untrained(preset, images):

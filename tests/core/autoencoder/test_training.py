@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from eigenlens.plugin.core import devices
 from eigenlens.plugin.core.autoencoder import trainer, training
 from eigenlens.plugin.core.autoencoder.networks import Network
 from eigenlens.plugin.core.autoencoder.training import train_autoencoder
-from eigenlens.plugin.core.components import fit_components
+from eigenlens.plugin.core.components.basis import fit_components
 from eigenlens.plugin.core.errors import InputError, ResultWarning
-from eigenlens.plugin.core.rows import RowFile
+from eigenlens.plugin.core.runtime import devices
+from eigenlens.plugin.core.runtime.rows import RowFile
 
 
 class CancelledError(Exception):

@@ -10,7 +10,7 @@ from PIL import Image
 
 from eigenlens.plugin.core.images import ImageReader, Source, UnreadableImage, decoding, read_preview
 from eigenlens.plugin.core.images.chunks import map_in_chunks
-from eigenlens.plugin.core.threads import core_count
+from eigenlens.plugin.core.runtime.threads import core_count
 from support.decoding import errors, reason, save, sources
 
 

@@ -1,0 +1,5 @@
+"""The Components tab."""
+
+from .page import ComponentsPage
+
+__all__ = ["ComponentsPage"]

@@ -1,0 +1,5 @@
+"""The Metadata tab."""
+
+from .page import MetadataPage
+
+__all__ = ["MetadataPage"]

@@ -1,0 +1,5 @@
+"""The Model tab."""
+
+from .page import ModelPage
+
+__all__ = ["ModelPage"]

@@ -1,0 +1,1 @@
+"""How two subsets or datasets differ."""

@@ -1,0 +1,1 @@
+"""PCA and ICA of pixels, patches, autoencoder codes and embeddings."""

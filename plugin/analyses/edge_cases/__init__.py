@@ -1,0 +1,1 @@
+"""The odd images of a dataset."""

@@ -1,0 +1,135 @@
+"""Ranking images by how odd they are, grouping the odd ones, and saying why."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import fiftyone as fo
+import numpy as np
+from fiftyone.core.collections import SampleCollection
+
+from ...core.edge_cases.features import features_of
+from ...core.edge_cases.groups import Evidence, confirm_members, describe_group
+from ...core.edge_cases.index import Index
+from ...core.edge_cases.model import RANDOM_SAMPLE, THRESHOLD, check_enough_images, fit_model
+from ...core.edge_cases.reasons import Norms
+from ...core.images import ImageReader, IntensityScale, Reads, read_alone, thumbnails_of
+from ...core.metadata import signals
+from ...core.runtime.cache import cache_folder
+from ...core.runtime.progress import Report
+from ...runs.declaration import Choices, Progress, Prominent, declared, reads_images, reporting
+from ...runs.keys import new_header
+from ...runs.options import Key, PatchesField, Seed
+from ...runs.run import readable
+from ...runs.weights import pack_weights
+from ...store.fields import Field
+from ...store.groups import groupable_fields, read_groups
+from ...store.items import Items, list_items
+from ...store.records import Body
+from ...store.runs import check_can_save
+from .run import EdgeCaseRun, index_ids, names_of_each, one_each, read_units, verdict_columns
+
+if TYPE_CHECKING:
+    from ...core.edge_cases.networks import OwnNetwork, PretrainedNetwork
+
+MOST_ORDINARY = 50_000
+"""So many images tell what is usual as well as all would."""
+
+
+@declared
+@reads_images
+def find_edge_cases(
+    samples: SampleCollection,
+    unit: Annotated[str | None, Choices(groupable_fields), Prominent()] = None,
+    *,
+    group_by: Annotated[str | None, Choices(groupable_fields)] = None,
+    features: Annotated[Literal["pretrained", "autoencoder"], Prominent()] = "pretrained",
+    patches_field: PatchesField = None,
+    device: str | None = None,
+    seed: Seed = 0,
+    key: Key = None,
+    progress: Progress = None,
+) -> Reads[EdgeCaseRun]:
+    """Rank the images by how odd they are in this dataset, group the odd ones, and say why.
+
+    Args:
+        samples: A dataset or view.
+        unit: A field such as the patient or the drive, so that a group that is one of them is shown as that.
+        group_by: A field such as the label, to judge each image against its own class.
+        features: Pretrained downloads ResNet-18 (47 MB) once. Autoencoder trains on these images instead, and
+            needs no network.
+        patches_field: A field of detections or polylines, to analyse the objects' crops.
+        device: Such as cpu or cuda:1. By default a GPU, when there is one.
+        seed: Chooses the images that the model is fitted on.
+        key: The prefix of the fields. By default edge.
+        progress: Whether to show a progress bar, or a function to report to.
+
+    Returns:
+        The saved run. Its fields hold the score, the group and the reason.
+    """
+    items = list_items(samples, patches_field)
+    check_enough_images(len(items))
+    options = dict(unit=unit, group_by=group_by, features=features, seed=seed)
+    header = new_header(samples, find_edge_cases, items.target, key, "edge", **options)
+    fields = [
+        Field(f"{header.prefix}_score", f"How odd it is in this dataset. Above {THRESHOLD:g} it is flagged"),
+        Field(f"{header.prefix}_group", "Its group of similar oddities; 1 is the oddest", fo.IntField),
+        Field(f"{header.prefix}_reason", "How it, or its group, differs from the rest", fo.StringField),
+    ]
+    check_can_save(samples, header, {items.target: fields})
+    units = read_units(samples, items, unit) if unit else None
+    classes = read_groups(samples, items, group_by) if group_by else None
+    class_count = len(classes or ())
+
+    with reporting(progress) as report:
+        network, scale, notes = _prepare_network(features, items, device, seed, report)
+        reader = ImageReader(items.sources, scale)
+        measured = yield from features_of(reader, network)
+        class_of, unit_of = (one_each(groups, len(items))[reader.kept] for groups in (classes, units))
+        items, skipped = readable(items, reader)
+        model = fit_model(measured.rows, measured.aspects, class_of, class_count, unit_of, seed, report)
+        verdicts = model.judge(measured.rows, class_of, report)
+        ordinary = np.flatnonzero(verdicts.scores <= max(THRESHOLD, np.median(verdicts.scores)))
+        ordinary = np.sort(np.random.default_rng(seed).permutation(ordinary)[:MOST_ORDINARY])
+        norms = Norms.fit(measured.traits[ordinary], class_of[ordinary], class_count)
+        evidence = Evidence(measured.traits, class_of, names_of_each(units, unit_of))
+        groups = [
+            describe_group(norms, evidence, np.flatnonzero(verdicts.groups == group), unit)
+            for group in range(model.group_count)
+        ]
+        verdicts = confirm_members(verdicts, groups, norms, evidence)
+        body = Body(
+            details={
+                "groups": groups,
+                "classes": classes.grouping.to_json() if classes else None,
+                "revision": network.revision,
+                "signals": signals.VERSION,
+            },
+            arrays={
+                **model.to_arrays(),
+                **norms.to_arrays(),
+                **Index(index_ids(items.ids), *verdicts).to_arrays(),
+                **pack_weights(network.to_arrays()),
+            },
+            skipped=skipped,
+            notes=[*reader.notes, *notes],
+            scale=reader.scale,
+        )
+        columns = verdict_columns(verdicts, groups, norms, evidence)
+        return EdgeCaseRun.save_columns(samples, header, body, items, fields, columns, report)
+
+
+def _prepare_network(
+    features: str, items: Items, device: str | None, seed: int, report: Report
+) -> tuple["PretrainedNetwork | OwnNetwork", IntensityScale | None, Sequence[str]]:
+    """Load or train the network. Give it with the intensity scale that it knows, and notes on it."""
+    report("Loading the network", 0.0)
+    from ...core.edge_cases.networks import OwnNetwork, PretrainedNetwork  # Loads torch.
+
+    if features == "pretrained":
+        return PretrainedNetwork(device, report), None, []
+    sample = items.take(np.sort(np.random.default_rng(seed).permutation(len(items))[:RANDOM_SAMPLE]))
+    reader = ImageReader(sample.sources)
+    pixels = read_alone(thumbnails_of(reader, OwnNetwork.SIZE), report)
+    check_enough_images(len(readable(sample, reader)[0]))
+    network, notes = OwnNetwork.train(pixels, seed, device, cache_folder("checkpoints"), report)
+    return network, reader.scale, notes

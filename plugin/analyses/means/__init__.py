@@ -1,0 +1,1 @@
+"""The mean images of groups."""

@@ -1,0 +1,1 @@
+"""Signals and EXIF data, and what goes with each class."""

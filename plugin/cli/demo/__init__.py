@@ -1,0 +1,1 @@
+"""The synthetic scans behind `eigenlens demo`."""

@@ -1,0 +1,1 @@
+"""Principal and independent components of any features."""

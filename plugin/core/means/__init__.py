@@ -1,0 +1,1 @@
+"""Mean images, and the shortcuts that they show."""

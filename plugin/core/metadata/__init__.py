@@ -1,0 +1,1 @@
+"""Plain facts about images, and statistics of them."""

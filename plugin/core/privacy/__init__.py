@@ -1,0 +1,1 @@
+"""Taking what is private out of text that is going to be shared."""

@@ -1,0 +1,1 @@
+"""What every analysis stands on: its declaration, and the saved run that it returns."""

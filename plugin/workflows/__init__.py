@@ -1,0 +1,1 @@
+"""What spans several analyses: the survey, decisions, the export and the report."""

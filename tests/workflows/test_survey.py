@@ -1,0 +1,106 @@
+from collections import Counter
+
+import huggingface_hub
+import numpy as np
+import pytest
+
+import eigenlens as el
+from eigenlens.plugin.core.images import decoding
+from eigenlens.plugin.workflows import survey
+from support.datasets import blobs, dataset_of, write_images
+
+
+def planned(dataset):
+    return [key for key, _ in survey._steps(dataset)]
+
+
+def test_previews_are_made_only_where_they_help(blob_paths, tmp_path):
+    (tmp_path / "empty.png").touch()
+    assert "previews" not in planned(dataset_of([*blob_paths, tmp_path / "gone.png", tmp_path / "empty.png"]))
+
+    scans = dataset_of(
+        write_images(tmp_path, blobs(2).astype(np.uint16), ".tif"), small=list(map(str, blob_paths))
+    )
+    assert "previews" in planned(scans)
+    scans.app_config.media_fields, scans.app_config.grid_media_field = ["filepath", "small"], "small"
+    scans.save()
+    assert "previews" not in planned(scans)
+
+
+def test_without_a_network_edge_cases_come_from_an_autoencoder(dataset, monkeypatch):
+    def unreachable(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
+
+    messages = el.survey(dataset).messages
+
+    assert el.list_runs(dataset) == ["ae_pc", "density", "edge", "mean", "patch_pc", "pixel_pc", "signal"]
+    assert el.load_run(dataset, "edge").options["features"] == "autoencoder"
+    assert any("could not be downloaded" in message for message in messages)
+    assert any("could not be downloaded" in note for note in el.load_run(dataset, "edge").notes)
+    sorted_by = {
+        *el.load_run(dataset, "pixel_pc").fields,
+        *el.load_run(dataset, "ae_pc").fields,
+        "edge_score",
+    }
+    assert sorted_by <= set(dataset.list_indexes())
+
+
+@pytest.fixture
+def without_training(monkeypatch):
+    """Leave out the autoencoder, which reads as eigen-images do and then trains for seconds."""
+    steps = survey._steps
+    monkeypatch.setattr(
+        survey, "_steps", lambda images: (step for step in steps(images) if step[0] != "ae_pc")
+    )
+
+
+@pytest.mark.usefixtures("without_training")
+@pytest.mark.parametrize(
+    ("suffix", "side", "decodings", "tolerance"), [(".png", 64, 1, 0), (".jpg", 1100, 2, 0.02)]
+)
+def test_one_pass_gives_the_scores_of_single_calls(tmp_path, monkeypatch, suffix, side, decodings, tolerance):
+    paths = write_images(tmp_path, blobs(70, side), suffix)
+    together, alone = (dataset_of([*paths, tmp_path / "gone.png"]) for _ in range(2))
+    opened, read_head = Counter(), decoding.read_head
+    monkeypatch.setattr(decoding, "read_head", lambda path: opened.update([path]) or read_head(path))
+
+    el.survey(together)
+
+    # The first few are also looked at to choose the size of the means.
+    assert opened[str(paths[-1])] == decodings
+    for compute in (
+        el.compute_eigenimages,
+        el.compute_signals,
+        el.compute_patch_components,
+        el.find_edge_cases,
+    ):
+        run = compute(alone)
+        for field in run.fields[: 5 if run.key == "signal" else 1]:
+            expected, found = (np.array(dataset.values(field)[:-1]) for dataset in (alone, together))
+            allowed = 0 if run.key == "edge" else tolerance * np.abs(expected).mean()
+            np.testing.assert_allclose(found, expected, atol=allowed)
+        assert list(el.load_run(together, run.key).skipped) == [together.last().id]
+
+
+def test_an_analysis_that_refuses_stops_no_other(blob_paths):
+    dataset = dataset_of(blob_paths[:8])
+    assert "No run 'edge': 8 images are too few" in str(el.survey(dataset))
+    assert el.list_runs(dataset) == ["ae_pc", "mean", "patch_pc", "pixel_pc", "signal"]
+
+
+@pytest.mark.usefixtures("without_training")
+def test_an_analysis_that_crashes_while_all_read_stops_no_other_but_a_cancel_does(blob_paths, monkeypatch):
+    def cancel(stage, done):
+        if stage == "Reading images":
+            raise TimeoutError
+
+    dataset = dataset_of(blob_paths[:8])
+    with pytest.raises(TimeoutError):
+        el.survey(dataset, progress=cancel)
+
+    monkeypatch.setattr("eigenlens.plugin.analyses.metadata.signals.measure_picture", lambda *_, **__: 1 / 0)
+    assert "No run 'signal': It failed with ZeroDivisionError" in str(el.survey(dataset))
+    assert el.list_runs(dataset) == ["mean", "patch_pc", "pixel_pc"]
