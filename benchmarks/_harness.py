@@ -6,6 +6,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from fiftyone.core.utils import iter_batches
 from PIL import Image
 
 from eigenlens.plugin.core.images import IMAGE_SUFFIXES
-from eigenlens.plugin.core.runtime.cache import cache_folder
+from eigenlens.plugin.core.runtime.cache import cache_folder, clear_cache
 from support.packs import find_pack
 
 
@@ -31,8 +32,10 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, +{self.megabytes:,.0f} MB"
 
 
-def measure(work: Callable[[], Any]) -> Cost:
-    """Call `work` once."""
+def measure(work: Callable[[], Any], *, cold: bool = True) -> Cost:
+    """Call `work` once, by default with nothing in Eigenlens's cache."""
+    if cold:
+        clear_cache()
     gc.collect()
     process, done = psutil.Process(), threading.Event()
     resident = [process.memory_info().rss]
@@ -48,6 +51,17 @@ def measure(work: Callable[[], Any]) -> Cost:
     finally:
         done.set()
     return Cost(time.perf_counter() - start, (max(resident) - resident[0]) / 1e6)
+
+
+def median_of_turns(dataset: fo.Dataset, *contenders: Callable[[fo.Dataset], Any]) -> list[Cost]:
+    """Let contenders take three turns, each on a new clone of a dataset. Give the middle cost of each."""
+    costs: list[list[Cost]] = [[] for _ in contenders]
+    for _ in range(3):
+        for contender, its_costs in zip(contenders, costs, strict=True):
+            clone = dataset.clone()
+            its_costs.append(measure(partial(contender, clone)))
+            clone.delete()
+    return [sorted(its_costs)[1] for its_costs in costs]
 
 
 def against(work: str, ours: Cost, rival: str, theirs: Cost) -> str:

@@ -1,14 +1,15 @@
-"""How often a comparison's tests raise a false alarm on real images."""
+"""How long a comparison takes, and how often its tests raise a false alarm on real images."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+import eigenlens as el
 from eigenlens.plugin.core.compare import Aspect, Resampling, class_aspects, find_differences, read_appearance
-from eigenlens.plugin.core.images import ImageReader, Source, read_alone
+from eigenlens.plugin.core.images import ImageReader, Source
 
-from ._harness import images_in, pack
+from ._harness import images_in, median_of_turns, pack
 
 HALVINGS = 100
 HALVED_IMAGES = 5000
@@ -21,7 +22,7 @@ def folders_of(paths: list[Path]) -> np.ndarray:
 
 def read_aspects(paths: list[Path], classes: np.ndarray | None = None) -> list[Aspect]:
     """Decode once what `compare` would for every halving."""
-    appearance = read_alone(read_appearance(ImageReader([Source(str(path)) for path in paths]), (40, 40)))
+    appearance = read_appearance(ImageReader([Source(str(path)) for path in paths]), (40, 40))
     members = {} if classes is None else {str(name): np.flatnonzero(classes == name) for name in set(classes)}
     return [*appearance.aspects(), *class_aspects(members), *appearance.class_means(members)]
 
@@ -37,7 +38,12 @@ def false_alarms(aspects: list[Aspect], halved: np.ndarray, units: np.ndarray | 
 
 
 def run() -> Iterator[str]:
-    """Halve CIFAR-10 and the brain scans at random."""
+    """Time a fifth of CIFAR-10 against the rest. Then halve it, and the brain scans, at random."""
+    dataset = el.load_folder(pack("cifar10")).clone()
+    dataset.select(dataset.values("id")[::5]).tag_samples("val")
+    [cost] = median_of_turns(dataset, lambda clone: el.compare(clone, "val"))
+    yield f"10,000 against 40,000 images in 10 classes: {cost}"
+
     paths = images_in(pack("cifar10"))
     paths = paths[:: len(paths) // HALVED_IMAGES]
     alarms = false_alarms(read_aspects(paths, folders_of(paths)), np.arange(len(paths)), None)

@@ -49,7 +49,7 @@ class Feature(NamedTuple):
 
 
 FEATURES = [
-    Feature("compute_eigenimages", eigenimages.plain_script, 80, LARGE, 50_000),
+    Feature("compute_eigenimages", eigenimages.expert_script, 80, LARGE, 50_000),
     Feature("compute_mean_images", means.plain_script, 64, LARGE, 50_000),
     Feature(
         "compute_signals", lambda dataset: signals.cleanvision(dataset.values("filepath")), 512, LARGE, 1000

@@ -10,9 +10,10 @@ import numpy as np
 from eigenlens.panels.metadata.page import MetadataPage
 from support.pages import Panel
 
-from ._harness import filled, measure
+from ._harness import dataset_of, filled, measure
 
 COUNT = 500_000
+POLL_SECONDS = 0.7  # As in the browser.
 
 
 def large_dataset() -> fo.Dataset:
@@ -38,11 +39,20 @@ def run() -> Iterator[str]:
     def whole_page(event: Callable[[], None]) -> None:
         event()
         while panels[0].effects.get("again"):
-            time.sleep(0.2)
+            time.sleep(POLL_SECONDS)
             panels[0].send(None)
 
+    def first_chart() -> None:
+        panel = Panel(MetadataPage, dataset)
+        while not panel.all("plot"):
+            time.sleep(POLL_SECONDS)
+            panel.send(None)
+        panels.append(panel)
+
+    Panel(MetadataPage, dataset_of([Path("/a.jpg")]))  # Loads Plotly.
+    yield f"{COUNT:,} samples, the first chart: {measure(first_chart)}"
     events = {
-        "opening on five fields": lambda: panels.append(Panel(MetadataPage, dataset)),
+        "the other four": lambda: None,
         "clicking a bar": lambda: panels[0].send(panels[0].find("plot", "weight")["click"], value=[9]),
         "splitting by class": lambda: panels[0].use("select", "Split by", "kind"),
         "associations": lambda: panels[0].use("toggle", "Show", "pairs"),

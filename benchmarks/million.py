@@ -3,22 +3,37 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from pathlib import Path
+
+from eigenlens.plugin.core.runtime.cache import clear_cache
 
 from ._harness import dataset_of, images_in, pack, repeated
 
 COUNT = 1_000_000
 ANALYSE = """
-import resource, sys, time, fiftyone, eigenlens
-dataset, start = fiftyone.load_dataset(sys.argv[1]), time.perf_counter()
-run = getattr(eigenlens, sys.argv[2])(dataset)
-seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(f"{dataset.count(run.fields[0]):,} scored in {seconds:,.0f} s, at most {peak * 1.024 / 1000:,.0f} MB")
+import resource, sys, fiftyone, eigenlens
+dataset = fiftyone.load_dataset(sys.argv[1])
+key = getattr(eigenlens, sys.argv[2])(dataset).key
+run = eigenlens.load_run(dataset, key)
+scored, new = dataset.count(run.fields[0]), len(run.unscored())
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024 / 1000
+print(f"{scored:,} scored, {len(run.skipped):,} skipped, {new} unscored; at most {peak:,.0f} MB")
 """
 
 
 def run() -> Iterator[str]:
-    """Score CIFAR-10 twenty times over. The memory includes FiftyOne and torch, as Linux counts it."""
-    dataset = dataset_of(repeated(images_in(pack("cifar10")), COUNT))
-    for name in ("compute_eigenimages", "find_edge_cases"):
-        outcome = subprocess.check_output([sys.executable, "-c", ANALYSE, dataset.name, name], text=True)
-        yield f"{name}: {outcome.strip()}"
+    """Score a part of CIFAR-10 over and over, with none, half and nearly all of the files missing.
+
+    The memory includes FiftyOne and torch, as Linux counts it. Repeats are cached, so it gives no time.
+    """
+    paths = images_in(pack("cifar10"))[::10]
+    for missing_percent in map(int, sys.argv[2:] or (0, 50, 99)):
+        dataset = dataset_of(
+            Path(f"/missing/{number}.jpg") if number % 100 < missing_percent else path
+            for number, path in enumerate(repeated(paths, COUNT))
+        )
+        for name in ("compute_eigenimages", "find_edge_cases"):
+            clear_cache()
+            command = [sys.executable, "-W", "ignore", "-c", ANALYSE, dataset.name, name]
+            yield f"{name}: {subprocess.check_output(command, text=True).strip()}"
+        dataset.delete()

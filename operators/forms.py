@@ -3,21 +3,21 @@
 import inspect
 import os
 import re
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import docstring_parser
 import fiftyone.operators as foo
-from fiftyone.core.collections import SampleCollection
 from fiftyone.operators import types
 
-from ..plugin.core.errors import InputError, TooFewError
+from ..plugin.core.errors import InputError
 from ..plugin.core.runtime.progress import Report
 from ..plugin.runs import provenance
 from ..plugin.runs.catalog import Entry
-from ..plugin.runs.declaration import Choices, Prominent, check_option, marks_of, options_of
-from ..plugin.runs.keys import rehearsing, replacing
+from ..plugin.runs.declaration import Choices, Prominent, check_option, marks_of, options_of, run_check
+from ..plugin.runs.drafts import Outputs, plan_run, unnamed_header
+from ..plugin.runs.keys import is_same_kind
 from ..plugin.runs.run import Run
 from ..plugin.runs.saved import list_runs, load_run
 from ..plugin.store import records, scopes
@@ -26,7 +26,6 @@ from .targets import Targets, count_in_words
 
 UNFOLD = "more_options"
 START_FROM = "start_from"
-REHEARSED_SAMPLES = 500
 LABELS = {
     "n_components": "Components",
     "patches_field": "Object crops",
@@ -43,10 +42,6 @@ LABELS = {
     "n_clusters": "Clusters",
     "n_objects": "Objects",
 }
-
-
-class _Ready(Exception):
-    """Ends a rehearsal at the first report, which a function makes after its checks and before its work."""
 
 
 class Form:
@@ -69,9 +64,10 @@ class Form:
 
     def call(self, report: Report) -> Any:
         """Run the function."""
+        header = self._check() if self._earlier else None
+        key = {"key": header.key} if header and self._earlier and header.key == self._earlier.key else {}
         reporting = {"progress": report} if "progress" in self._parameters else {}
-        with self._keeping_the_key():
-            return self._function(self._samples, **self._entered, **reporting)
+        return self._function(self._samples, **self._entered | key, **reporting)
 
     def _value(self, option: inspect.Parameter) -> Any:
         value = self._ctx.params.get(option.name, self._starting.get(option.name))
@@ -80,13 +76,30 @@ class Form:
             return str(_working_folder() / Path(value).expanduser())
         return value
 
-    def _keeping_the_key(self) -> AbstractContextManager[None]:
-        """Put a run of the same samples in the place of the one that it starts from, whatever its key."""
+    def _check(self) -> Header | None:
+        """Refuse what is known to fail, without doing any work. For an analysis, name its run."""
+        options = {}
+        for option in self._options:
+            if option.name in self._entered:
+                options[option.name] = check_option(option, self._entered[option.name])
+            elif option.default is option.empty:
+                raise InputError(f"Fill in '{_label(option.name)}'.")
+            else:
+                options[option.name] = option.default
+        outputs = run_check(self._function, self._samples, options)
+        if not isinstance(outputs, Outputs):
+            return None
+        if options["key"] is None:
+            options["key"] = self._key_to_reuse(unnamed_header(self._function, options, outputs))
+        return plan_run(self._function, self._samples, options, outputs)[0]
+
+    def _key_to_reuse(self, header: Header) -> str | None:
+        """Put a run of the same thing in the place of the one that it starts from, whatever its key."""
         earlier = self._earlier
-        if earlier is None:
-            return nullcontext()
-        is_same = self._is_refresh or scopes.are_same(earlier.body.view, scopes.scope_of(self._samples))
-        return replacing(earlier.header) if is_same else nullcontext()
+        if earlier is None or not is_same_kind(earlier.header, header):
+            return None
+        is_same_view = self._is_refresh or scopes.are_same(earlier.body.view, scopes.scope_of(self._samples))
+        return earlier.key if is_same_view else None
 
     def to_property(self) -> types.Property:
         """Build the form, with whatever would go wrong that can be known beforehand."""
@@ -112,12 +125,11 @@ class Form:
             inputs.bool(UNFOLD, default=False, label="More options", view=types.SwitchView())
         for option in folded if self._unfolded else []:
             self._add(inputs, option, help_texts[option.name])
-        with rehearsing(self._samples) as rehearsal, self._keeping_the_key():
-            problem = self._problem()
-        if problem:
-            inputs.view("problem", types.Error(label=problem), invalid=True, error_message=problem)
-        elif outcome := self._outcome(rehearsal.header):
-            inputs.view("outcome", outcome)
+        try:
+            if outcome := self._outcome(self._check()):
+                inputs.view("outcome", outcome)
+        except InputError as refusal:
+            inputs.view("problem", types.Error(label=str(refusal)), invalid=True, error_message=str(refusal))
         return types.Property(inputs, view=types.View(label=self._entry.label))
 
     def _outcome(self, header: Header | None) -> types.View | None:
@@ -166,37 +178,6 @@ class Form:
             (inputs.int if int in marks else inputs.float)(option.name, **shared)
         else:
             inputs.str(option.name, **shared | {"default": shared["default"] and str(shared["default"])})
-
-    def _problem(self) -> str | None:
-        try:
-            for option in self._options:
-                if option.name in self._entered:
-                    check_option(option, self._entered[option.name])
-                elif option.default is option.empty:
-                    return f"Fill in '{_label(option.name)}'."
-            if "progress" in self._parameters:
-                self._rehearse()
-        except InputError as refusal:
-            return str(refusal)
-        return None
-
-    def _rehearse(self) -> None:
-        """Make the function's own checks, if possible on so few samples that the form stays quick."""
-        few = self._samples.limit(REHEARSED_SAMPLES)
-        if len(few) == REHEARSED_SAMPLES:
-            # A refusal may be due to the few alone, so only one of all the samples counts.
-            with suppress(InputError):
-                with suppress(TooFewError):
-                    self._check(few)
-                return
-        self._check(self._samples)
-
-    def _check(self, samples: SampleCollection) -> None:
-        def stop(stage: str, done: float) -> None:
-            raise _Ready
-
-        with suppress(_Ready):
-            self._function(samples, **self._entered, progress=stop)
 
 
 def _earlier_run(entry: Entry, ctx: foo.ExecutionContext, or_latest: bool) -> Run | None:

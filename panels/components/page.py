@@ -7,13 +7,12 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ...plugin.analyses.components.autoencoder import AutoencoderRun
-from ...plugin.analyses.components.run import ComponentRun, affordable_components
+from ...plugin.analyses.components.run import ComponentRun
 from ...plugin.core.components.explanations import Explanation
 from ...plugin.core.errors import InputError
 from ...plugin.figures.components import histogram_figure, sorted_curve_figure, whole_bins
 from ...plugin.figures.pictures import data_uri
 from ...plugin.store import indexes, scores
-from ...plugin.store.internals import base_view
 from ...plugin.store.targets import locate
 from ..kit import widgets as ui
 from ..kit.focus import Focus
@@ -119,10 +118,7 @@ class ComponentsPage(RunPage[ComponentRun]):
             "Components are the main ways in which your images differ, such as brightness, size or position.",
             "Click one to sort the grid by it. Faulty images gather at one end, where you can tag them.",
         ]
-        n_components = affordable_components(len(base_view(self.unfocused_grid)))
-        return self.welcome(
-            "See what your images are made of", explanation, "Compute eigen-images", n_components=n_components
-        )
+        return self.welcome("See what your images are made of", explanation, "Compute eigen-images")
 
     def draw_run(self) -> Widget:
         run = self.run

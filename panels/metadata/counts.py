@@ -15,7 +15,8 @@ from ...plugin.store.columns import Column, Rows, filled_columns, list_columns
 from ...plugin.store.distributions import Distribution, cross_counts, distribution
 from ..kit.page import BACKGROUND
 
-PATIENCE_SECONDS = 0.6
+PATIENCE_SECONDS = 0.8
+FIRST_ROWS = 5000
 
 _distribution = lru_cache(maxsize=256)(distribution)
 
@@ -26,7 +27,7 @@ def _started(work: Callable[..., Any], rows: Rows, *arguments: Hashable) -> Futu
 
 
 def _summary(rows: Rows, columns: Sequence[Column]) -> tuple[int, list[Column]]:
-    return rows.count(), filled_columns(rows, columns)
+    return rows.count(), filled_columns(rows.first(FIRST_ROWS), columns)
 
 
 def _crossed(rows: Rows, column: Column, by: Column) -> tuple[Distribution, np.ndarray]:
@@ -46,8 +47,12 @@ class Counts:
         self._deadline = time.monotonic() + PATIENCE_SECONDS
 
     def summary(self) -> Future[tuple[int, list[Column]]]:
-        """Count the rows, and find the columns that have any value."""
+        """Count the rows, and find the columns that have a value in the first of them."""
         return self._ask(_summary, tuple(self.columns.values()))
+
+    def filled(self) -> Future[list[Column]]:
+        """Find the columns that have any value. This reads every row, so ask for it last."""
+        return self._ask(filled_columns, tuple(self.columns.values()))
 
     def distribution(self, column: Column) -> Future[Distribution]:
         return self._ask(_distribution, column)

@@ -89,6 +89,13 @@ class MetadataPage(RunPage[Run]):
         if (summary := self.when_ready(self.counts.summary())) is None:
             return ui.column(parts, COUNTING)
         self.total, self.filled = summary
+        page = self._draw_part(parts)
+        if (filled := self.when_ready(self.counts.filled())) and filled != self.filled:
+            self.filled = filled  # Some fields are only filled further down.
+            return self._draw_part(parts)
+        return page
+
+    def _draw_part(self, parts: Widget) -> Widget:
         if not self.total:
             return ui.column(parts, ui.notice("There are no samples here. Add some, or loosen the filters."))
         if self.part == "fields":

@@ -16,16 +16,16 @@ from ..core.images.boxes import clip_box
 from ..core.words import first_few
 from ..figures.density import gallery_figure
 from ..figures.report import mark_blends
-from ..runs.declaration import Choices, Progress, Prominent, declared, reporting
-from ..runs.keys import new_header
+from ..runs.declaration import Choices, Progress, Prominent, checked_by, declared
+from ..runs.drafts import Outputs, new_run
 from ..runs.options import Key, Size, height_and_width, sides_between
 from ..runs.run import Run
+from ..store.attributes import find_attribute
 from ..store.fields import Field
 from ..store.groups import groupable_fields, read_groups
 from ..store.ids import pack_ids, spell_ids
 from ..store.items import fields_of_type, list_items, owner_id_field
 from ..store.records import Body
-from ..store.runs import check_can_save
 from ..store.shapes import SHAPED, ShapeReader
 from ..store.tables import Table
 from ..store.targets import Target
@@ -157,7 +157,21 @@ class DensityRun(Run):
         return self.atlas.members(_position(name, self.atlas.names, "class"), number)
 
 
+def _check(samples: SampleCollection, label_field: str, group_by: str | None, size: Size) -> Outputs:
+    labels = ShapeReader(samples, label_field, height_and_width(size)).target
+    images = Target(labels.frames)
+    if group_by:
+        find_attribute(samples, Target.of(samples), group_by)
+    fields = {
+        images: [Field("rarity", f"How unusual the place of the least usual object is, {SCALE}")],
+        labels: [Field("rarity", f"How unusual this object's place is, {SCALE}")],
+    }
+    # Only labels in lists can be shown as patches, so what is wrong with any other is told of its sample.
+    return Outputs("density", labels if labels.is_list else images, fields)
+
+
 @declared
+@checked_by(_check)
 def compute_density_maps(
     samples: SampleCollection,
     label_field: Annotated[str, Choices(partial(fields_of_type, label_types=SHAPED)), Prominent()],
@@ -180,29 +194,16 @@ def compute_density_maps(
     Returns:
         The saved run. Its field holds each object's rarity, and on the sample the highest of them.
     """
-    reader = ShapeReader(samples, label_field, height_and_width(size))
-    labels, images = reader.target, Target(reader.target.frames)
-    options = dict(label_field=label_field, group_by=group_by, size=size)
-    # Only labels in lists can be shown as patches, so what is wrong with any other is told of its sample.
-    header = new_header(
-        samples, compute_density_maps, labels if labels.is_list else images, key, "density", **options
-    )
-    name = f"{header.prefix}_rarity"
-    schema = {
-        images: [Field(name, f"How unusual the place of the least usual object is, {SCALE}")],
-        labels: [Field(name, f"How unusual this object's place is, {SCALE}")],
-    }
-    check_can_save(samples, header, schema)
-    group_names, groups_by_row = _groups(samples, group_by) if group_by else ([], {})
-
-    with reporting(progress) as report:
-        atlas = reader.atlas(groups_by_row, report)
+    with new_run(compute_density_maps, locals()) as draft:
+        reader = ShapeReader(samples, label_field, height_and_width(size))
+        group_names, groups_by_row = _groups(samples, group_by) if group_by else ([], {})
+        atlas = reader.atlas(groups_by_row, draft.report)
         body = Body(
             details={"classes": atlas.names, "groups": group_names},
             arrays=atlas.to_arrays() | {"image_ids": pack_ids(reader.image_ids)},
             skipped=reader.skipped,
         )
-        return DensityRun.save(samples, header, body, schema, _tables(reader, atlas, name), report)
+        return draft.save(DensityRun, body, _tables(reader, atlas, draft.names[0]))
 
 
 def _groups(samples: SampleCollection, path: str) -> tuple[list[str], dict[ObjectId, tuple[int, ...]]]:

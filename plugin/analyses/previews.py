@@ -13,15 +13,14 @@ from ..core.images import ImageReader, IntensityScale, Picture, browser_can_show
 from ..core.runtime.cache import cache_root
 from ..core.runtime.cluster import on_cluster
 from ..core.runtime.progress import Report
-from ..runs.declaration import Progress, declared, reporting
-from ..runs.keys import new_header
+from ..runs.declaration import Progress, checked_by, declared, reporting
 from ..runs.run import Run, Scoring, reasons_by_id
 from ..runs.saved import list_runs, load_run
 from ..store.fields import Field
 from ..store.internals import root_dataset
-from ..store.items import Items, list_items
+from ..store.items import Items, first_items, list_items
 from ..store.media import preview_folder, show_media_field
-from ..store.records import Body
+from ..store.records import Body, Header
 from ..store.runs import check_can_save
 from ..store.tables import Table
 from ..store.targets import Target
@@ -61,7 +60,13 @@ def restore_previews(samples: SampleCollection, report: Report) -> None:
             load_run(dataset, KEY).apply(images.select(lost), report)
 
 
+def _check(samples: SampleCollection) -> None:
+    if first_items(samples).target != Target():
+        raise InputError("Previews are made for whole samples. Pass the dataset, not its patches or frames.")
+
+
 @declared
+@checked_by(_check)
 def make_previews(samples: SampleCollection, *, progress: Progress = None) -> PreviewRun:
     """Show TIFF, DICOM, deep PNG and other files that a browser cannot, through previews.
 
@@ -69,15 +74,12 @@ def make_previews(samples: SampleCollection, *, progress: Progress = None) -> Pr
         samples: A dataset or view of whole images.
         progress: Whether to show a progress bar, or a function to report to.
     """
-    items = list_items(samples)
-    if items.target != Target():
-        raise InputError("Previews are made for whole samples. Pass the dataset, not its patches or frames.")
-    header = new_header(samples, make_previews, items.target, KEY, KEY)
-    check_can_save(samples, header, {items.target: [FIELD]})
+    _check(samples)
+    header, schema = Header(KEY, "make_previews", {}, Target(), prefix=KEY), {Target(): [FIELD]}
+    check_can_save(samples, header, schema)
     with reporting(progress) as report:
-        tables, skipped, scale, _ = _write_previews(samples, items, None, report)
-        body = Body(skipped=skipped, scale=scale)
-        run = PreviewRun.save(samples, header, body, {items.target: [FIELD]}, tables, report)
+        tables, skipped, scale, _ = _write_previews(samples, list_items(samples), None, report)
+        run = PreviewRun.save(samples, header, Body(skipped=skipped, scale=scale), schema, tables, report)
     show_media_field(samples, FIELD.name)
     return run
 

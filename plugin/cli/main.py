@@ -136,6 +136,26 @@ def doctor() -> int:
     return 0 if healthy else 1
 
 
+@app.command(sort_key=8)
+def cache(*, clear: Annotated[bool, Parameter(negative="")] = False) -> None:
+    """Show the cache of network features, reduced decodings and unfinished training.
+
+    Args:
+        clear: Delete it. No dataset, run or tag is lost.
+    """
+    from ..core.runtime.cache import cache_capacity, cache_root, cached_bytes, clear_cache
+
+    sizes = cached_bytes()
+    if clear:
+        clear_cache()
+        print(f"Cleared {sum(sizes.values()) / 1e6:,.0f} MB from {cache_root()}.")
+        return
+    print(f"The cache is in {cache_root()}. Features and pixels may take {cache_capacity() / 1e9:g} GB.")
+    for kind, size in sizes.items():
+        print(f"  {kind:<12} {size / 1e6:>8,.1f} MB")
+    print("To delete it, run: eigenlens cache --clear")
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status. A problem that the user can fix shows no traceback."""
     show_other_warning = warnings.showwarning

@@ -213,7 +213,7 @@ TOOLS = _by_name(
         "survey",
         module="workflows.survey",
         label="Run the usual analyses",
-        summary="Find edge cases, components, signals, means and density maps, from one decoding.",
+        summary="Find edge cases, components, signals, means and density maps, where they are missing.",
         tab="review",
     ),
     Entry(

@@ -4,11 +4,11 @@ import inspect
 import reprlib
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Literal, ParamSpec, TypeVar, cast, get_args, get_origin
+from typing import Any, Literal, ParamSpec, TypeVar, get_args, get_origin
 
 import numpy as np
 from fiftyone.core.collections import SampleCollection
@@ -17,12 +17,12 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from tqdm import tqdm
 
 from ..core.errors import InputError, ResultWarning
-from ..core.images import Reads, read_alone
-from ..core.runtime.process import working
 from ..core.runtime.progress import Report, silent
+from ..core.runtime.threads import within_cpu_limit
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 Progress = bool | Report | None
 """True for a progress bar, False for none, None for one on a terminal or in a notebook, or a function."""
@@ -31,6 +31,11 @@ Progress = bool | Report | None
 @dataclass(frozen=True)
 class Prominent:
     """Marks an option that forms show at once. The others are folded away."""
+
+
+@dataclass(frozen=True)
+class Unrecorded:
+    """Marks an option that a run does not store among its options."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,7 @@ def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
                 call.arguments[option.name] = check_option(option, call.arguments[option.name])
         if "progress" not in signature.parameters:
             return function(*call.args, **call.kwargs)
-        with working():
+        with within_cpu_limit():
             result = function(*call.args, **call.kwargs)
         for note in getattr(result, "notes", ()):
             warnings.warn(note, ResultWarning, stacklevel=2)
@@ -100,21 +105,25 @@ def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
     return checked
 
 
-def reads_images(function: Callable[Parameters, Reads[Result]]) -> Callable[Parameters, Result]:
-    """Make a plain function of an analysis that yields where it needs pixels.
+def checked_by(check: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Give a function its check: the refusals that are quick to find, which a form shows before any work.
 
-    `survey` unwraps several of these, so that they share one decoding.
+    A check takes the samples, and by name whichever of the function's options it needs.
     """
 
-    @wraps(function)
-    def alone(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        with reporting(cast(Progress, kwargs.get("progress"))) as report:
-            kwargs["progress"] = report
-            return read_alone(function(*args, **kwargs), report)
+    def attach(function: Function) -> Function:
+        function.check = check  # type: ignore[attr-defined]
+        return function
 
-    signature = inspect.signature(function)
-    alone.__signature__ = signature.replace(return_annotation=get_args(signature.return_annotation)[-1])  # type: ignore[attr-defined]
-    return alone
+    return attach
+
+
+def run_check(function: Callable[..., Any], samples: SampleCollection, options: Mapping[str, Any]) -> Any:
+    """Call a function's check, if it has one, and give what that returns."""
+    if (check := getattr(function, "check", None)) is None:
+        return None
+    _, *needed = inspect.signature(check).parameters
+    return check(samples, **{name: options[name] for name in needed})
 
 
 @contextmanager

@@ -1,23 +1,19 @@
 """Naming a new run, so that by default it replaces only a run of the same thing."""
 
 import re
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, replace
+import reprlib
+from dataclasses import replace
 from itertools import chain, count
 from typing import Any
 
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
-from ..core.errors import ResultWarning
+from ..core.errors import InputError
 from ..store import records, scopes
 from ..store.locking import fresh_copy
 from ..store.records import Header
 from ..store.runs import recover
-from ..store.targets import Target
 
 SUBJECTS = {
     "compute_density_maps": "label_field",
@@ -28,65 +24,19 @@ SUBJECTS = {
 ALWAYS_OF_OBJECTS = ("compute_density_maps", "compute_position_bias")
 
 
-@dataclass
-class Rehearsal:
-    """A form's trial of an analysis on a few of its `samples`. It learns the `header` of the real run."""
-
-    samples: SampleCollection
-    header: Header | None = None
-
-
-_rehearsal: ContextVar[Rehearsal | None] = ContextVar("rehearsal", default=None)
-_replaced: ContextVar[Header | None] = ContextVar("replaced", default=None)
-
-
-@contextmanager
-def replacing(header: Header) -> Iterator[None]:
-    """Have a run that is given no key take the place of an earlier one, if it is of the same kind."""
-    token = _replaced.set(header)
-    try:
-        yield
-    finally:
-        _replaced.reset(token)
-
-
-@contextmanager
-def rehearsing(samples: SampleCollection) -> Iterator[Rehearsal]:
-    """Have analyses name their runs as they would for `samples`."""
-    token = _rehearsal.set(rehearsal := Rehearsal(samples))
-    try:
-        yield rehearsal
-    finally:
-        _rehearsal.reset(token)
-
-
-def new_header(
-    samples: SampleCollection,
-    analysis: Callable[..., Any],
-    target: Target,
-    key: str | None,
-    default_key: str,
-    **options: Any,
-) -> Header:
-    """Start a run. Without a key, one on crops, another view or another slice gets a key of its own."""
-    header = Header(key or "", analysis.__name__, options, target, prefix=key or "")
-    rehearsal = _rehearsal.get()
-    earlier = records.find_header(fresh_copy(samples), key) if key else _replaced.get()
-    if earlier and _is_same_kind(earlier, header):
-        header = replace(header, key=earlier.key, prefix=earlier.prefix)
-    elif key is None:
-        header = _named(header, default_key, rehearsal.samples if rehearsal else samples)
-        if header.prefix != default_key and not rehearsal:
-            usual = header.key.removesuffix(header.prefix) + default_key
-            warnings.warn(
-                f"This run is called '{header.key}', as '{usual}' is of other samples or labels. "
-                f"key='{usual}' replaces that one instead.",
-                ResultWarning,
-                stacklevel=2,
-            )
-    if rehearsal:
-        rehearsal.header = header
-    return header
+def name_run(samples: SampleCollection, header: Header, key: str | None, default_key: str) -> Header:
+    """Give a new run its key and prefix. Without a key, one on crops or another view gets its own."""
+    if key is None:
+        return _named(header, default_key, samples)
+    earlier = records.find_header(fresh_copy(samples), key)
+    if earlier and is_same_kind(earlier, header):
+        return replace(header, key=key, prefix=earlier.prefix)
+    if not (key.isidentifier() and key[0].isalpha() and len(key) <= 64):
+        raise InputError(
+            f"key={reprlib.repr(key)} is not allowed. "
+            "A key starts with a letter, followed by up to 63 letters, digits or underscores."
+        )
+    return replace(header, key=key, prefix=key)
 
 
 def _named(header: Header, default_key: str, samples: SampleCollection) -> Header:
@@ -110,10 +60,10 @@ def _may_replace(dataset: fo.Dataset, header: Header, scope: str) -> bool:
     if earlier is None or not earlier.complete or earlier.analysis != header.analysis:
         return True  # If the key is another analysis's, saving says so.
     its_scope = records.read_view(dataset, header.key)
-    return its_scope is None or (_is_same_kind(earlier, header) and scopes.are_same(scope, its_scope))
+    return its_scope is None or (is_same_kind(earlier, header) and scopes.are_same(scope, its_scope))
 
 
-def _is_same_kind(one: Header, other: Header) -> bool:
+def is_same_kind(one: Header, other: Header) -> bool:
     """Tell whether two runs differ at most in their samples and their settings."""
 
     def kind(header: Header) -> tuple[Any, ...]:

@@ -8,13 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from ..core.components.basis import Method
 from ..store.items import CROPPABLE, fields_of_type
-from .declaration import Choices, Prominent
-
-
-def _check_key(key: str | None) -> str | None:
-    if key is not None and not (key.isidentifier() and key[0].isalpha() and len(key) <= 64):
-        raise ValueError("A key starts with a letter, followed by up to 63 letters, digits or underscores")
-    return key
+from .declaration import Choices, Prominent, Unrecorded
 
 
 def _parse_size(size: Any) -> Any:
@@ -47,7 +41,10 @@ Size = Annotated[int | tuple[int, int] | str, BeforeValidator(_parse_size)]
 """One side of a square, a (height, width), or either as text: "64", "64x128"."""
 
 ComponentMethod = Annotated[Method, Prominent()]
-ComponentCount = Annotated[int, Field(ge=1, le=200), Prominent()]
-PatchesField = Annotated[str | None, Choices(partial(fields_of_type, label_types=CROPPABLE)), Prominent()]
+ComponentCount = Annotated[int | None, Field(ge=1, le=200), Prominent()]
+PatchesField = Annotated[
+    str | None, Choices(partial(fields_of_type, label_types=CROPPABLE)), Prominent(), Unrecorded()
+]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Key = Annotated[str | None, AfterValidator(_check_key)]
+Key = Annotated[str | None, Unrecorded()]
+Device = Annotated[str | None, Unrecorded()]

@@ -15,10 +15,10 @@ from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError, ResultWarning
 from ..core.images import ImageReader, IntensityScale
-from ..core.runtime.process import working
 from ..core.runtime.progress import Report
+from ..core.runtime.threads import within_cpu_limit
 from ..store import fields, records, runs, scopes, snapshots, unscored
-from ..store.fields import Field, Schema
+from ..store.fields import Schema
 from ..store.internals import root_dataset
 from ..store.items import Items, list_items
 from ..store.locking import fresh_copy
@@ -29,8 +29,7 @@ from ..store.targets import Target
 from ..store.views import image_slices
 from . import provenance
 from .catalog import ANALYSES
-from .declaration import Progress, reporting
-from .keys import replacing
+from .declaration import Progress, options_of, reporting
 
 
 def reasons_by_id(items: Items, skipped: Mapping[int, str]) -> dict[str, str]:
@@ -46,11 +45,6 @@ def reasons_by_id(items: Items, skipped: Mapping[int, str]) -> dict[str, str]:
 def readable(items: Items, reader: ImageReader) -> tuple[Items, dict[str, str]]:
     """Keep the items that a reader could use, and give `reasons_by_id` for the others."""
     return items.without(reader.skipped), reasons_by_id(items, reader.skipped)
-
-
-def prefixed(header: Header, fields: Iterable[Field]) -> list[Field]:
-    """Start the names of some fields with a run's prefix."""
-    return [field._replace(name=f"{header.prefix}_{field.name}") for field in fields]
 
 
 class Scoring(NamedTuple):
@@ -95,21 +89,6 @@ class Run:
         readings = snapshots.readings_of(samples, header.target, *provenance.inputs_of(header))
         body = runs.save(samples, header, body, schema, tables, readings)
         return cls(root_dataset(samples), records.read_header(root_dataset(samples), header.key), body)
-
-    @classmethod
-    def save_columns(
-        cls,
-        samples: SampleCollection,
-        header: Header,
-        body: Body,
-        items: Items,
-        fields: Sequence[Field],
-        columns: Iterable[Column],
-        report: Report,
-    ) -> Self:
-        """Store a new run that has fields on its items only, with a column of values for each."""
-        table = Table.of(items, dict(zip((field.name for field in fields), columns, strict=True)))
-        return cls.save(samples, header, body, {items.target: fields}, [table], report)
 
     @property
     def key(self) -> str:
@@ -165,6 +144,12 @@ class Run:
     def can_apply(self) -> bool:
         """Whether it holds a model that can score new samples."""
         return type(self)._score is not Run._score
+
+    def check_can_apply(self) -> None:
+        if not self.can_apply:
+            raise InputError(
+                f"A run of {self.header.analysis} cannot score new samples. Compute it again instead."
+            )
 
     def unscored(self, among: SampleCollection | None = None) -> SampleCollection:
         """View the samples, frames or patches that have no score and were not skipped, such as new ones."""
@@ -225,8 +210,10 @@ class Run:
             raise InputError(
                 f"The run '{self.key}' did not store its {missing[0]}. Call {analysis.__name__} again."
             )
-        with replacing(self.header):
-            return analysis(self.samples, **provenance.arguments_of(self.header), progress=progress)
+        arguments = provenance.arguments_of(self.header)
+        if any(option.name == "key" for option in options_of(analysis)):
+            arguments["key"] = self.key
+        return analysis(self.samples, **arguments, progress=progress)
 
     def add_note(self, note: str) -> None:
         """Store one more thing to know before trusting it."""
@@ -256,6 +243,7 @@ class Run:
         return run
 
     def _apply(self, samples: SampleCollection, progress: Progress) -> Self:
+        self.check_can_apply()
         dataset = root_dataset(samples)
         items = list_items(samples, self.header.target.label_field)
         header = replace(self.header, target=items.target)
@@ -268,7 +256,7 @@ class Run:
             raise InputError(
                 f"'{dataset.name}' has another run called '{self.key}'. Apply that one, or delete it first."
             )
-        with reporting(progress) as report, working():
+        with reporting(progress) as report, within_cpu_limit():
             scoring = self._score(samples, items, report)
             if is_copy:
                 body = scoring.added_to(self.body, is_copy=True, tried=self.skipped)
@@ -283,9 +271,7 @@ class Run:
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         """Score the items of `samples` with the stored model."""
-        raise InputError(
-            f"A run of {self.header.analysis} cannot score new samples. Compute it again instead."
-        )
+        raise NotImplementedError
 
     def _scoring(
         self, items: Items, columns: Iterable[Column], skipped: dict[str, str], scale: IntensityScale | None

@@ -7,9 +7,10 @@ from fiftyone.core.collections import SampleCollection
 from ..core.errors import InputError
 from ..store import records, runs
 from ..store.internals import root_dataset
+from ..store.items import first_items
 from ..store.media import delete_previews
 from .catalog import ANALYSES
-from .declaration import Choices, Progress, Prominent, declared
+from .declaration import Choices, Progress, Prominent, checked_by, declared
 from .run import Run
 
 
@@ -40,7 +41,15 @@ def load_run(dataset: SampleCollection, key: RunKey) -> Run:
     return ANALYSES[header.analysis].load_run_type()(root, header, records.read_body(root, key))
 
 
+def _check_apply(samples: SampleCollection, key: str, only_unscored: bool) -> None:
+    run = load_run(samples, key)
+    run.check_can_apply()
+    if not only_unscored:
+        first_items(samples, run.header.target.label_field)
+
+
 @declared
+@checked_by(_check_apply)
 def apply_run(
     samples: SampleCollection, key: RunKey, *, only_unscored: bool = False, progress: Progress = None
 ) -> Run:

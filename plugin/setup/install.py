@@ -35,7 +35,7 @@ def set_up() -> Path:
 
 def install_plugin() -> Path:
     """Copy this version's files, unless they are there or the user put a copy there. Return its folder."""
-    with FileLock(cache_folder() / "install.lock"):
+    with FileLock(cache_folder() / "install.lock", mode=0o600):
         folder = find_plugin()
         if folder and (is_current(folder) or not is_ours(folder)):
             return folder

@@ -48,10 +48,16 @@ class Rows:
         state = [stages, revision_of(collection), samples._dataset.last_modified_at]
         return cls(collection, stages, json_util.dumps(state))
 
+    def first(self, count: int) -> "Rows":
+        """Keep the first rows."""
+        return Rows(self.collection, [*self.stages, {"$limit": count}], f"{self.revision} {count}")
+
     def aggregate(self, *stages: Stage) -> list[dict[str, Any]]:
         return list(self.collection.aggregate([*self.stages, *stages], allowDiskUse=True))
 
     def count(self) -> int:
+        if not self.stages:
+            return self.collection.estimated_document_count()
         return sum(row["count"] for row in self.aggregate({"$count": "count"}))
 
 

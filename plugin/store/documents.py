@@ -11,7 +11,7 @@ from fiftyone.core.collections import SampleCollection
 from fiftyone.core.utils import iter_batches
 from pymongo import UpdateOne
 
-from ..core.runtime.threads import on_threads
+from ..core.runtime.threads import map_in_threads
 from .locking import check_lease
 from .tables import IDS_AN_UPDATE, modified_now
 
@@ -36,9 +36,8 @@ def insert_images(dataset: fo.Dataset, documents: Iterable[Document]) -> None:
         dataset._sample_collection.insert_many(batch)
 
     # The database stores one batch while the next is built.
-    with on_threads(insert, threads=1) as pipeline:
-        for _ in pipeline.map(iter_batches(whole, BATCH_SIZE)):
-            pass
+    for _ in map_in_threads(insert, iter_batches(whole, BATCH_SIZE), threads=1):
+        pass
 
 
 def read_documents(samples: SampleCollection, names: Iterable[str] = ()) -> Iterator[Document]:

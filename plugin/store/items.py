@@ -1,7 +1,6 @@
 """Turning a view into items: images, object crops or video frames, each with the id that its scores go to."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +15,7 @@ from ..core.images import Box, Source
 from .targets import Target
 
 CROPPABLE = (fo.Detections, fo.Detection, fo.Polylines, fo.Polyline)
+CHECKED_ITEMS = 500  # More than any analysis needs.
 
 
 @dataclass(frozen=True)
@@ -46,19 +46,6 @@ class Items:
     def without(self, positions: Collection[int]) -> "Items":
         """Leave out the items at `positions`."""
         return self.take(index for index in range(len(self)) if index not in positions) if positions else self
-
-
-_listings: dict[int, Items] = {}
-
-
-@contextmanager
-def listed_once(samples: SampleCollection) -> Iterator[None]:
-    """Have `list_items` of this very view give all callers one listing: a million images take 300 MB."""
-    _listings[id(samples)] = list_items(samples)
-    try:
-        yield
-    finally:
-        del _listings[id(samples)]
 
 
 def fields_of_type(samples: SampleCollection, label_types: tuple[type, ...]) -> list[str]:
@@ -101,9 +88,17 @@ def check_images(samples: SampleCollection) -> None:
         raise InputError("Evaluation patches mix two label fields. Use to_patches() on one of them.")
 
 
-def list_items(samples: SampleCollection, patches_field: str | None = None) -> Items:
+def first_items(samples: SampleCollection, patches_field: str | None = None) -> Items:
+    """List enough items for a check to tell whether there are too few. This is quick on any dataset."""
+    return list_items(samples, patches_field, limit=CHECKED_ITEMS)
+
+
+def list_items(
+    samples: SampleCollection, patches_field: str | None = None, limit: int | None = None
+) -> Items:
     """List the images of `samples` in order, or the objects in their `patches_field`, each once."""
     check_images(samples)
+    cut = [{"$limit": limit}] if limit else []
     if isinstance(samples, PatchesView):
         if patches_field not in (None, samples.patches_field):
             raise InputError(
@@ -112,10 +107,10 @@ def list_items(samples: SampleCollection, patches_field: str | None = None) -> I
             )
         patches_field = samples.patches_field
     if patches_field is None:
-        items = _listings.get(id(samples)) or _images(samples)
+        items = _images(samples, cut)
     else:
         check_label_field(samples, patches_field, CROPPABLE)
-        crops = dict(_crops(samples, patches_field))
+        crops = dict(_crops(samples, patches_field, cut))
         ids, owner_ids = [id_ for id_, _ in crops], [owner_id for _, owner_id in crops]
         items = Items(Target.of(samples, patches_field), ids, owner_ids, list(crops.values()))
     if not items:
@@ -139,9 +134,9 @@ def box_around(label: dict[str, Any]) -> Box:
     return (*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
 
 
-def _images(samples: SampleCollection) -> Items:
+def _images(samples: SampleCollection, cut: list[dict[str, int]]) -> Items:
     ids, sources, seen = [], [], set[bytes]()
-    for row in samples._aggregate(post_pipeline=[{"$project": {"filepath": 1}}]):
+    for row in samples._aggregate(post_pipeline=[*cut, {"$project": {"filepath": 1}}]):
         # A concatenated view may hold a row twice. Bytes hash far quicker than an ObjectId does.
         if (binary := row["_id"].binary) not in seen:
             seen.add(binary)
@@ -150,7 +145,9 @@ def _images(samples: SampleCollection) -> Items:
     return Items(Target.of(samples), ids, ids, sources)
 
 
-def _crops(samples: SampleCollection, field: str) -> Iterator[tuple[tuple[ObjectId, ObjectId], Source]]:
+def _crops(
+    samples: SampleCollection, field: str, cut: list[dict[str, int]]
+) -> Iterator[tuple[tuple[ObjectId, ObjectId], Source]]:
     root, is_list = samples._get_label_field_root(field)
     pipeline: list[dict[str, Any]] = [
         {"$project": {"owner": f"${owner_id_field(samples)}", "filepath": 1, "label": f"${root}"}},
@@ -161,5 +158,5 @@ def _crops(samples: SampleCollection, field: str) -> Iterator[tuple[tuple[Object
             )
         },
     ]
-    for row in samples._aggregate(post_pipeline=pipeline):
+    for row in samples._aggregate(post_pipeline=[*pipeline, *cut]):
         yield (row["label"]["_id"], row["owner"]), Source(row["filepath"], box_around(row["label"]))

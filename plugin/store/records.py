@@ -16,6 +16,7 @@ from fiftyone.core.runs import RunConfig
 from ..core.errors import InputError
 from ..core.images import IntensityScale
 from . import custom_runs
+from .ids import pack_ids, spell_ids
 from .locking import check_lease
 from .snapshots import Snapshot
 from .targets import Target
@@ -139,6 +140,9 @@ def read_body(dataset: fo.Dataset, key: str) -> Body:
         scale, seen = (rest["details"].pop(name, None) for name in ("scale", "snapshot"))
         with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as archive:
             arrays = dict(archive)
+        if reasons := rest["details"].pop("skip_reasons", None):  # Version 0.1.0 kept them all as JSON.
+            ids, numbers = arrays.pop("skipped_ids"), arrays.pop("skipped_reasons").tolist()
+            rest["skipped"] = dict(zip(spell_ids(ids), (reasons[number] for number in numbers), strict=True))
         snapshot = seen and Snapshot.from_stored(seen, arrays)
         return Body(arrays=arrays, scale=IntensityScale.from_json(scale), snapshot=snapshot, **rest)
     except (BadZipFile, KeyError, ValueError) as error:
@@ -200,10 +204,25 @@ def delete(dataset: fo.Dataset, key: str) -> None:
 def _encode(body: Body) -> bytes:
     archive = io.BytesIO()
     seen, seen_arrays = body.snapshot.to_stored() if body.snapshot else (None, {})
-    np.savez(archive, allow_pickle=False, **body.arrays, **seen_arrays)
-    rest = {name: value for name, value in vars(body).items() if name not in ("arrays", "scale", "snapshot")}
+    reasons, skipped_arrays = _pack_skipped(body.skipped)
+    np.savez(archive, allow_pickle=False, **body.arrays, **seen_arrays, **skipped_arrays)
+    rest: dict[str, Any] = {"notes": body.notes, "edits": body.edits, "view": body.view}
     # Even an empty scale names the rules that the files were read by.
-    rest["details"] = body.details | {"scale": (body.scale or IntensityScale()).to_json(), "snapshot": seen}
+    rest["details"] = body.details | {
+        "scale": (body.scale or IntensityScale()).to_json(),
+        "snapshot": seen,
+        "skip_reasons": reasons,
+    }
     stored = json.dumps({"cls": custom_runs.RESULTS_CLASS, "body": json.dumps(rest)}).encode()
     # Base64 needs no escaping, and going through `json` would hold three more copies of the arrays.
     return b"".join([b'{"arrays": "', base64.b64encode(archive.getbuffer()), b'", ', stored[1:]])
+
+
+def _pack_skipped(skipped: dict[str, str]) -> tuple[list[str], dict[str, np.ndarray]]:
+    """Give each reason once, and arrays of who has which. As JSON, a million would take over 100 MB."""
+    numbers = {reason: number for number, reason in enumerate(dict.fromkeys(skipped.values()))}
+    arrays = {
+        "skipped_ids": pack_ids(skipped),
+        "skipped_reasons": np.array([numbers[reason] for reason in skipped.values()], np.uint32),
+    }
+    return list(numbers), arrays if skipped else {}

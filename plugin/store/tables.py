@@ -25,7 +25,8 @@ Column = np.ndarray | Sequence[Any]
 
 VALUES_A_WRITE = 40_000
 IDS_AN_UPDATE = 100_000
-LABELS_AN_UPDATE = 200
+CROWDED = 50
+"""With more labels in one sample, finding each by its id costs more than reading all their ids first."""
 
 
 @dataclass(frozen=True)
@@ -59,21 +60,29 @@ class Table:
 def write(dataset: fo.Dataset, table: Table) -> None:
     """Store a table in fields that are already declared. Rows that were deleted meanwhile are passed over."""
     collection = table.target.collection(dataset)
-    step = VALUES_A_WRITE // (len(table.columns) + 2)
 
-    def write_batch(start: int) -> None:
-        batch = slice(start, start + step)
-        columns = [_storable(values[batch]) for values in table.columns.values()]
-        rows = [dict(zip(table.columns, values, strict=True)) for values in zip(*columns, strict=True)]
+    def write_batch(batch: slice) -> None:
+        columns = {name: _storable(values[batch]) for name, values in table.columns.items()}
         check_lease(dataset)
         if table.target.labels:
-            updates = _label_updates(table.target, table.ids[batch], table.owner_ids[batch], rows)
-            collection.bulk_write(list(updates), ordered=False)
+            rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+            _write_labels(collection, table.target, table.ids[batch], table.owner_ids[batch], rows)
         else:
-            _merge_into_documents(collection, table.ids[batch], rows)
+            _merge_into_documents(collection, table.ids[batch], columns)
 
-    for _ in map_in_threads(write_batch, range(0, len(table.ids), step)):
+    for _ in map_in_threads(write_batch, _batches(table)):
         pass
+
+
+def _batches(table: Table) -> Iterator[slice]:
+    """Cut a table between samples, as each write to a sample stores all of it again."""
+    start, count = 0, len(table.ids)
+    while start < count:
+        stop = start + VALUES_A_WRITE // (len(table.columns) + 2)
+        while stop < count and table.owner_ids[stop] == table.owner_ids[stop - 1]:
+            stop += 1
+        yield slice(start, stop)
+        start = stop
 
 
 def clear(dataset: fo.Dataset, target: Target, names: Sequence[str], spare: Sequence[ObjectId] = ()) -> None:
@@ -105,27 +114,58 @@ def _storable(values: Column) -> Sequence[Any]:
     return values.tolist()
 
 
-def _merge_into_documents(collection: Collection, ids: Sequence[ObjectId], rows: list[Row]) -> None:
-    # One $merge costs Python a quarter of what an update for each document does.
-    modified = modified_now()
-    documents = [{"_id": id_, **row, **modified} for id_, row in zip(ids, rows, strict=True)]
+def _merge_into_documents(
+    collection: Collection, ids: Sequence[ObjectId], columns: Mapping[str, Sequence[Any]]
+) -> None:
+    # The database makes rows of the columns and merges them, for a tenth of what updates would cost Python.
+    row = {
+        name: {"$arrayElemAt": [{"$literal": values}, "$$this"]}
+        for name, values in {"_id": ids, **columns}.items()
+    }
+    documents = {"$map": {"input": {"$range": [0, len(ids)]}, "in": row | modified_now()}}
     merge = {"into": collection.name, "whenMatched": "merge", "whenNotMatched": "discard"}
-    collection.database.aggregate([{"$documents": {"$literal": documents}}, {"$merge": merge}])
+    collection.database.aggregate([{"$documents": documents}, {"$merge": merge}])
 
 
-def _label_updates(
-    target: Target, ids: Sequence[ObjectId], owner_ids: Sequence[ObjectId], rows: list[Row]
-) -> Iterator[UpdateOne]:
-    # Labels are found by id, never by position: a view may hide some, and a user may edit meanwhile.
-    modified = modified_now()
+def _write_labels(
+    collection: Collection,
+    target: Target,
+    ids: Sequence[ObjectId],
+    owner_ids: Sequence[ObjectId],
+    rows: list[Row],
+) -> None:
+    updates = []
     for owner_id, run in groupby(zip(owner_ids, ids, rows, strict=True), key=itemgetter(0)):
-        for labels in iter_batches({id_: row for _, id_, row in run}.items(), LABELS_AN_UPDATE):
-            changes: Row = dict(modified)
-            for number, (_, row) in enumerate(labels):
-                label = f"{target.labels}.$[n{number}]" if target.is_list else target.labels
-                changes |= {f"{label}.{name}": value for name, value in row.items()}
-            filters: list[Mapping[str, Any]] = [
-                {f"n{number}._id": id_} for number, (id_, _) in enumerate(labels)
-            ]
-            owner = {"_id": owner_id, f"{target.labels}._id": {"$in": [id_ for id_, _ in labels]}}
-            yield UpdateOne(owner, {"$set": changes}, array_filters=filters if target.is_list else None)
+        by_id = {id_: row for _, id_, row in run}
+        if len(by_id) > CROWDED:
+            _merge_into_list(collection, str(target.labels), owner_id, by_id)
+        else:
+            updates.append(_label_update(target, owner_id, by_id))
+    if updates:
+        collection.bulk_write(updates, ordered=False)
+
+
+def _label_update(target: Target, owner_id: ObjectId, rows: Mapping[ObjectId, Row]) -> UpdateOne:
+    # Labels are found by id, never by position: a view may hide some, and a user may edit meanwhile.
+    changes: Row = dict(modified_now())
+    for number, row in enumerate(rows.values()):
+        label = f"{target.labels}.$[n{number}]" if target.is_list else target.labels
+        changes |= {f"{label}.{name}": value for name, value in row.items()}
+    filters: list[Mapping[str, Any]] = [{f"n{number}._id": id_} for number, id_ in enumerate(rows)]
+    owner = {"_id": owner_id, f"{target.labels}._id": {"$in": list(rows)}}
+    return UpdateOne(owner, {"$set": changes}, array_filters=filters if target.is_list else None)
+
+
+def _merge_into_list(
+    collection: Collection, path: str, owner_id: ObjectId, rows: Mapping[ObjectId, Row]
+) -> None:
+    """Write to a sample's labels in one pass over them. If they are edited meanwhile, start again."""
+    label_ids = {"$map": {"input": f"${path}", "in": "$$this._id"}}
+    read_ids: list[dict[str, Any]] = [{"$match": {"_id": owner_id}}, {"$project": {"ids": label_ids}}]
+    while (owner := next(collection.aggregate(read_ids), None)) and (stored := owner["ids"]):
+        pairs = {"$zip": {"inputs": [f"${path}", {"$literal": [rows.get(id_) for id_ in stored]}]}}
+        merged = {"$cond": [{"$last": "$$this"}, {"$mergeObjects": "$$this"}, {"$first": "$$this"}]}
+        unchanged = {"_id": owner_id, "$expr": {"$eq": [label_ids, {"$literal": stored}]}}
+        changes = {path: {"$map": {"input": pairs, "in": merged}}, **modified_now()}
+        if collection.update_one(unchanged, [{"$set": changes}]).matched_count:
+            return

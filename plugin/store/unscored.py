@@ -15,7 +15,14 @@ from .targets import Target
 
 def view(samples: SampleCollection, target: Target, name: str, skipped: Collection[str]) -> SampleCollection:
     """View the samples, frames or patches that have no value in the field `name`."""
-    return target.rows_of(samples).match({target.row_path(name): None}).exclude(list(skipped))
+    lacking = target.rows_of(samples).match({target.row_path(name): None})
+    if len(skipped) <= IDS_AN_UPDATE:
+        return lacking.exclude(list(skipped))
+    # So many ids do not fit in a query. Ids rise with time, so nearly all new items come after them.
+    last = ObjectId(max(skipped))
+    older = lacking.match({"_id": {"$lte": last}})._aggregate(post_pipeline=[{"$project": {"_id": 1}}])
+    others = [row["_id"] for row in older if str(row["_id"]) not in skipped]
+    return lacking.match({"$or": [{"_id": {"$gt": last}}, {"_id": {"$in": others}}]})
 
 
 def count(dataset: fo.Dataset, target: Target, name: str, skipped: Collection[str]) -> int:

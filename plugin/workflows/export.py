@@ -17,7 +17,7 @@ from ..folders.manifest import has_manifest
 from ..folders.output import Output, check_outside, check_target, relative_names, staged
 from ..folders.plan import plan_copy
 from ..folders.removed import write_removed_list
-from ..runs.declaration import Choices, Progress, Prominent, declared, reporting
+from ..runs.declaration import Choices, Progress, Prominent, checked_by, declared, reporting
 from ..store import origins, removals
 from ..store.documents import read_documents
 from ..store.internals import is_generated, root_dataset
@@ -35,7 +35,31 @@ class Exported(str):
     notes: list[str]
 
 
+def _check(
+    samples: SampleCollection, folder: Path, format: str | None, label_field: str | None
+) -> tuple[str, str | None]:
+    """Also give the format and the label field to write."""
+    target, origin = folder.expanduser().resolve(), origins.origin_of(samples)
+    check_target(target)
+    check_finished(root_dataset(samples))
+    if origin:
+        check_outside(target, Path(origin.folder))
+    has_source = _has_source(samples, origin)
+    format = format or ("source" if has_source else "fiftyone")
+    if format == "source" and not has_source:
+        if origin is None or origin.options.get("labels") != fiftyone_dataset.NAME:
+            raise InputError(
+                "The format 'source' needs whole samples that came from a folder. Choose another format."
+            )
+        format = "fiftyone"
+    field = convert.choose_field(samples, format, label_field)
+    if not len(every_slice(without_removed(samples)).limit(1)):
+        raise InputError("No samples are left to export. Loosen the view's filters, or undo a removal.")
+    return format, field
+
+
 @declared
+@checked_by(_check)
 def export_cleaned(
     samples: SampleCollection,
     folder: Annotated[Path, Prominent()],
@@ -59,40 +83,23 @@ def export_cleaned(
     Returns:
         A sentence on what was written.
     """
-    target, dataset = folder.expanduser().resolve(), root_dataset(samples)
-    origin = origins.origin_of(samples)
-    check_target(target)
-    check_finished(dataset)
-    if origin:
-        check_outside(target, Path(origin.folder))
-    has_source = _has_source(samples, origin)
-    format = format or ("source" if has_source else "fiftyone")
-    if format == "source" and not has_source:
-        if origin is None or origin.options.get("labels") != fiftyone_dataset.NAME:
-            raise InputError(
-                "The format 'source' needs whole samples that came from a folder. Choose another format."
-            )
-        format = "fiftyone"
-    field = convert.choose_field(samples, format, label_field)
-    kept = without_removed(samples)
-    if not len(every_slice(kept).limit(1)):
-        raise InputError("No samples are left to export. Loosen the view's filters, or undo a removal.")
-
+    written_format, field = _check(samples, folder, format, label_field)
+    target, origin, kept = folder.expanduser().resolve(), origins.origin_of(samples), without_removed(samples)
     with reporting(progress) as report:
         report("Exporting", 0.0)
         copy, notes = None, list[str]()
-        if origin and has_source and format not in ("fiftyone", "images"):
-            copy, notes = plan_copy(kept, origin, format, field, target, report)
+        if origin and _has_source(samples, origin) and written_format not in ("fiftyone", "images"):
+            copy, notes = plan_copy(kept, origin, written_format, field, target, report)
         with staged(target, link=link) as output:
             if copy:
                 copy.write(output)
             else:
-                notes += _write(kept, format, field, output, report)
+                notes += _write(kept, written_format, field, output, report)
             output.finish(report)
             removed = list(removals.list_removed(samples))
             list_name = write_removed_list(output.folder, removed, _listed_paths(samples, origin))
     exported = Exported(
-        f"Exported {counted(_count(kept, format), 'sample')} to {target}. "
+        f"Exported {counted(_count(kept, written_format), 'sample')} to {target}. "
         f"{list_name} lists the {len(removed):,} left out."
     )
     exported.notes = [*notes, *output.notes]

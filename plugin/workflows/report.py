@@ -8,6 +8,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from textwrap import shorten
 from typing import Annotated
 
 import fiftyone as fo
@@ -23,7 +24,7 @@ from ..figures import pictures
 from ..figures.metadata import distribution_figure
 from ..figures.report import Section, TextTable, report_page, shareable, without_names, words_of
 from ..runs.catalog import ANALYSES
-from ..runs.declaration import Progress, Prominent, declared, reporting
+from ..runs.declaration import Progress, Prominent, checked_by, declared, reporting
 from ..runs.run import Run
 from ..runs.saved import list_runs, load_run
 from ..store import records, removals, scores
@@ -38,13 +39,23 @@ from ..store.views import every_slice
 STRIP_LENGTH = 6
 MOST_FIELDS = 16
 MOST_ROWS = 20
+LONGEST_OPTION = 200  # A model may have a thousand classes.
 SHOWN_A_REASON = 12
 MEANS_LEFT_OUT = "These means are left out, as each of their groups may be one person."
 
 logger = logging.getLogger(__name__)
 
 
+def _check(dataset: SampleCollection, path: Path, overwrite: bool) -> None:
+    path = path.expanduser().absolute()
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"'{path}' does not name an HTML file. Give a name such as report.html.")
+    if path.exists() and not overwrite:
+        raise InputError(f"'{path}' already exists. Choose another name, or turn on overwrite.")
+
+
 @declared
+@checked_by(_check)
 def report(
     dataset: SampleCollection,
     path: Annotated[Path, Prominent()],
@@ -69,7 +80,7 @@ def report(
         Where the file is.
     """
     path, root = Path(path).expanduser().absolute(), root_dataset(dataset)
-    _check_path(path, overwrite)
+    _check(dataset, path, overwrite)
     parts: dict[str, Callable[[Section], None]] = {
         "Tagged for removal": partial(_describe_removals, root, thumbnails),
         "Classes and tags": partial(_describe_classes, root),
@@ -98,13 +109,6 @@ def report(
 
 def _heading(key: str) -> str:
     return f"Run {key}"
-
-
-def _check_path(path: Path, overwrite: bool) -> None:
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise InputError(f"'{path}' does not name an HTML file. Give a name such as report.html.")
-    if path.exists() and not overwrite:
-        raise InputError(f"'{path}' already exists. Choose another name, or turn on overwrite.")
 
 
 def _write(path: Path, page: str, overwrite: bool) -> None:
@@ -215,7 +219,11 @@ def _describe_run(dataset: fo.Dataset, key: str, thumbnails: bool, section: Sect
     run = load_run(dataset, key)
     entry = ANALYSES[run.header.analysis]
     section.title = f"{section.title}: {entry.result}" if entry.result else section.title
-    options = ", ".join(f"{name}={value}" for name, value in run.options.items() if value is not None)
+    options = ", ".join(
+        f"{name}={shorten(str(value), LONGEST_OPTION)}"
+        for name, value in run.options.items()
+        if value is not None
+    )
     section.lines += [
         entry.summary,
         f"Computed on {run.created_at:%Y-%m-%d}" + (f" with {options}." if options else "."),

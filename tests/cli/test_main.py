@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 
 import eigenlens as el
 from eigenlens.plugin.cli.main import main
+from eigenlens.plugin.core.runtime.cache import Cache
 from eigenlens.plugin.runs.catalog import ANALYSES
 from eigenlens.plugin.setup import install, launch
 from support.commands import EIGENLENS, ask_app, serving
@@ -212,3 +214,12 @@ def test_the_app_opens_on_localhost_without_tracking_even_when_no_analysis_can_r
     assert {link.laddr.ip for link in sockets} == {"127.0.0.1"}
     assert settings["data"] == {"doNotTrack": True}
     assert psutil.wait_procs(children, timeout=30)[1] == []
+
+
+def test_the_cache_is_shown_and_cleared(run, empty_cache):
+    with Cache("pixels") as cache:
+        cache.put(b"key", bytes(3_000_000))
+
+    assert re.search(r"pixels +3\.\d MB", run("cache")[1])
+    assert run("cache", "--clear") == (0, f"Cleared 3 MB from {empty_cache}.\n")
+    assert re.search(r"pixels +0\.0 MB", run("cache")[1])

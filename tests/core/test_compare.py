@@ -16,7 +16,7 @@ from eigenlens.plugin.core.compare import (
 )
 from eigenlens.plugin.core.compare.resampling import corrected_p_values
 from eigenlens.plugin.core.density import Atlas, Shape
-from eigenlens.plugin.core.images import ImageReader, Source, read_alone
+from eigenlens.plugin.core.images import ImageReader, Source
 from support.datasets import blobs, write_images
 
 
@@ -31,7 +31,7 @@ def p_value(values, in_b, units=None):
 
 def differences_between(folder, first, second, classes=None):
     paths = write_images(folder, np.concatenate([first, second]).round().clip(0, 255).astype(np.uint8))
-    appearance = read_alone(read_appearance(ImageReader([Source(str(path)) for path in paths]), (16, 16)))
+    appearance = read_appearance(ImageReader([Source(str(path)) for path in paths]), (16, 16))
     return find_differences(
         [*appearance.aspects(), *appearance.class_means(classes or {})],
         Resampling(np.arange(len(paths)) >= len(first)),

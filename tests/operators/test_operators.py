@@ -79,7 +79,7 @@ def test_a_form_says_what_would_go_wrong_and_changes_nothing(dataset, tmp_path):
 
 
 def test_a_form_does_not_judge_a_large_dataset_by_its_first_samples(dataset, monkeypatch, tmp_path):
-    monkeypatch.setattr("eigenlens.operators.forms.REHEARSED_SAMPLES", 10)
+    monkeypatch.setattr("eigenlens.plugin.store.items.CHECKED_ITEMS", 20)
     el.tag_for_removal(dataset.limit(10))
     dataset.skip(40).tag_samples("val")
     assert "problem" not in form("export_cleaned", dataset, folder=str(tmp_path / "out"))

@@ -6,7 +6,8 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from eigenlens.plugin.core.images import ImageReader, Source, read_alone, thumbnails_of
+from eigenlens.plugin.core import images
+from eigenlens.plugin.core.images import ImageReader, Source
 from eigenlens.plugin.core.runtime.progress import silent
 
 
@@ -27,7 +28,7 @@ def sources(paths):
 
 def read_thumbnails(sources, size, channels=None, scale=None, report=silent):
     reader = ImageReader(sources, scale)
-    pixels = read_alone(thumbnails_of(reader, size, channels), report)
+    pixels = images.read_thumbnails(reader, size, channels, report)
     return SimpleNamespace(
         pixels=pixels, kept=reader.kept, skipped=reader.skipped, scale=reader.scale, notes=reader.notes
     )

@@ -69,3 +69,10 @@ def plugins_dir(tmp_path, monkeypatch):
     # FiftyOne keeps a plugin's modules, which would go on pointing into this folder.
     for name in [name for name in sys.modules if name.startswith("fiftyone.plugins.orgs.eigenlens")]:
         del sys.modules[name]
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """A cache folder that does not exist yet, for this process and its children."""
+    monkeypatch.setenv("EIGENLENS_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"

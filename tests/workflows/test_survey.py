@@ -1,11 +1,8 @@
-from collections import Counter
-
 import huggingface_hub
 import numpy as np
 import pytest
 
 import eigenlens as el
-from eigenlens.plugin.core.images import decoding
 from eigenlens.plugin.workflows import survey
 from support.datasets import blobs, dataset_of, write_images
 
@@ -58,19 +55,14 @@ def without_training(monkeypatch):
 
 
 @pytest.mark.usefixtures("without_training")
-@pytest.mark.parametrize(
-    ("suffix", "side", "decodings", "tolerance"), [(".png", 64, 1, 0), (".jpg", 1100, 2, 0.02)]
-)
-def test_one_pass_gives_the_scores_of_single_calls(tmp_path, monkeypatch, suffix, side, decodings, tolerance):
-    paths = write_images(tmp_path, blobs(70, side), suffix)
+@pytest.mark.parametrize(("suffix", "side"), [(".png", 64), (".jpg", 1500)])
+def test_it_gives_exactly_the_scores_of_single_calls_without_a_cache(tmp_path, monkeypatch, suffix, side):
+    paths = write_images(tmp_path, blobs(30, side), suffix)
     together, alone = (dataset_of([*paths, tmp_path / "gone.png"]) for _ in range(2))
-    opened, read_head = Counter(), decoding.read_head
-    monkeypatch.setattr(decoding, "read_head", lambda path: opened.update([path]) or read_head(path))
 
     el.survey(together)
 
-    # The first few are also looked at to choose the size of the means.
-    assert opened[str(paths[-1])] == decodings
+    monkeypatch.setenv("EIGENLENS_CACHE_GB", "0")
     for compute in (
         el.compute_eigenimages,
         el.compute_signals,
@@ -78,10 +70,7 @@ def test_one_pass_gives_the_scores_of_single_calls(tmp_path, monkeypatch, suffix
         el.find_edge_cases,
     ):
         run = compute(alone)
-        for field in run.fields[: 5 if run.key == "signal" else 1]:
-            expected, found = (np.array(dataset.values(field)[:-1]) for dataset in (alone, together))
-            allowed = 0 if run.key == "edge" else tolerance * np.abs(expected).mean()
-            np.testing.assert_allclose(found, expected, atol=allowed)
+        assert together.values(run.fields) == alone.values(run.fields)
         assert list(el.load_run(together, run.key).skipped) == [together.last().id]
 
 
@@ -92,7 +81,7 @@ def test_an_analysis_that_refuses_stops_no_other(blob_paths):
 
 
 @pytest.mark.usefixtures("without_training")
-def test_an_analysis_that_crashes_while_all_read_stops_no_other_but_a_cancel_does(blob_paths, monkeypatch):
+def test_an_analysis_that_crashes_stops_no_other_but_a_cancel_does(blob_paths, monkeypatch):
     def cancel(stage, done):
         if stage == "Reading images":
             raise TimeoutError

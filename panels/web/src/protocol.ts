@@ -1,4 +1,4 @@
-// What Python sends. panels/widgets.py and panels/page.py are the other half.
+// What Python sends. panels/kit/widgets.py and panels/kit/page.py are the other half.
 
 export type PageEvent = { action: string; arguments: Record<string, unknown> };
 

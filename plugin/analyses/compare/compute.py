@@ -12,16 +12,15 @@ from fiftyone.core.collections import SampleCollection
 from ...core.compare import Appearance, Difference, Resampling, find_differences, likeness
 from ...core.errors import InputError
 from ...core.images import ImageReader
-from ...core.runtime.progress import Report, silent
+from ...core.runtime.progress import silent
 from ...core.words import counted, first_few
-from ...runs.declaration import Choices, Progress, Prominent, declared, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Choices, Progress, Prominent, Unrecorded, checked_by, declared
+from ...runs.drafts import Draft, Outputs, new_run
 from ...runs.options import Key, PatchesField, Seed, Size, height_and_width, sides_between
-from ...runs.run import prefixed
 from ...store.fields import Field
 from ...store.internals import root_dataset
 from ...store.items import CROPPABLE, check_images, check_label_field, fields_of_type, list_items
-from ...store.records import Body, Header
+from ...store.records import Body
 from ...store.runs import check_can_save
 from ...store.sides import (
     REST,
@@ -61,13 +60,29 @@ FIELDS = [
 Subsets = Choices(side_choices, open=True)
 
 
+def _check(
+    view_a: SampleCollection,
+    view_b: str | SampleCollection,
+    unit: str | None,
+    against: str | None,
+    label_field: str | None,
+    patches_field: str | None,
+) -> Outputs:
+    views, names = _resolve(view_a, view_b, against)
+    patches_field = patches_field or Target.of(views[0]).label_field or Target.of(views[1]).label_field
+    target = _check_views(views, names, unit, patches_field)
+    choose_label_fields(views, target, label_field)
+    return Outputs("compare", target, FIELDS, resolved={"sides": names})
+
+
 @declared
+@checked_by(_check)
 def compare(
     view_a: SampleCollection,
-    view_b: Annotated[str | SampleCollection, Subsets, Prominent()],
+    view_b: Annotated[str | SampleCollection, Subsets, Prominent(), Unrecorded()],
     unit: Annotated[str | None, Choices(unit_choices, open=True), Prominent()] = None,
     *,
-    against: Annotated[str | None, Subsets, Prominent()] = None,
+    against: Annotated[str | None, Subsets, Prominent(), Unrecorded()] = None,
     label_field: Annotated[str | None, Choices(partial(fields_of_type, label_types=LABELLED))] = None,
     patches_field: PatchesField = None,
     size: Annotated[Size, sides_between(8, 128)] = 40,
@@ -92,21 +107,16 @@ def compare(
     Returns:
         The saved run, with its `findings`. If the sides are of two datasets, each gets a copy.
     """
-    views, names = _resolve(view_a, view_b, against)
-    patches_field = patches_field or Target.of(views[0]).label_field or Target.of(views[1]).label_field
-    target = _check_views(views, names, unit, patches_field)
-    label_fields = choose_label_fields(views, target, label_field)
-    options = dict(sides=names, unit=unit, label_field=label_field, size=size, seed=seed)
-    header = new_header(view_a, compare, target, key, "compare", **options)
-    schema = {target: prefixed(header, FIELDS)}
-    for view in views:
-        check_can_save(view, header, schema)
-
-    with reporting(progress) as report:
+    with new_run(compare, locals()) as draft:
+        header, schema, report = draft.header, draft.schema, draft.report
+        views, names = _resolve(view_a, view_b, against)
+        for view in views:
+            check_can_save(view, header, schema)
+        label_fields = choose_label_fields(views, header.target, label_field)
         report("Listing samples", 0.0)
         a, b, on_both = separate(
             *(
-                Side(view, name, list_items(view, patches_field))
+                Side(view, name, list_items(view, header.target.label_field))
                 for view, name in zip(views, names, strict=True)
             )
         )
@@ -114,7 +124,7 @@ def compare(
         is_part = (
             isinstance(view_b, str) and REST_NAME in (a.name, b.name) and REST in (view_b, against or REST)
         )
-        results = _compare([a, b], set() if is_part else on_both, label_fields, header, report)
+        results = _compare([a, b], set() if is_part else on_both, label_fields, draft)
         runs: list[ComparisonRun] = []
         for samples, body, tables in results:
             # Once one dataset is written, it is too late to cancel.
@@ -161,9 +171,10 @@ def _check_views(
 
 
 def _compare(
-    listed: Sequence[Side], on_both: set[bytes], label_fields: Sequence[str], header: Header, report: Report
+    listed: Sequence[Side], on_both: set[bytes], label_fields: Sequence[str], draft: Draft
 ) -> list[tuple[SampleCollection, Body, list[Table]]]:
     """Do the work, and give what is to be saved in each side's dataset."""
+    header, report = draft.header, draft.report
     reader = ImageReader([source for side in listed for source in side.items.sources])
     sides, appearance, notes = read_images(
         listed, reader, height_and_width(header.options["size"]), bool(label_fields), report
@@ -194,10 +205,10 @@ def _compare(
     }
     notes += [*_cautions(sides, header.options["unit"], units, resampling, twins), *label_notes, *body.notes]
     body = replace(body, details=details, notes=notes, scale=reader.scale)
-    fields, tables = prefixed(header, FIELDS), []
+    tables = []
     for side, rows in zip(sides, (~in_b, in_b), strict=True):
         columns = scores[rows], [side.name] * len(side.items), shared[rows]
-        tables.append(Table.of(side.items, dict(zip((field.name for field in fields), columns, strict=True))))
+        tables.append(Table.of(side.items, dict(zip(draft.names, columns, strict=True))))
     skipped = skipped_by_side(listed, reader) if appearance else [{}, {}]
     if sides[0].dataset is sides[1].dataset:
         return [(sides[0].samples, replace(body, skipped=skipped[0] | skipped[1]), tables)]

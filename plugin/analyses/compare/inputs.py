@@ -15,7 +15,7 @@ from fiftyone.core.collections import SampleCollection
 from ...core.compare import Appearance, Aspect, class_aspects, read_appearance, shape_aspects
 from ...core.density import Atlas, Shape
 from ...core.errors import InputError, TooFewError
-from ...core.images import ImageReader, read_alone
+from ...core.images import ImageReader
 from ...core.runtime.progress import Report
 from ...store.attributes import Attribute, find_attribute, read_attribute
 from ...store.internals import root_dataset
@@ -65,7 +65,7 @@ def read_images(
     for side in sides:
         if len(side.items) < LEAST_ITEMS:
             raise TooFewError(f"A side needs {LEAST_ITEMS} samples, and {side.name} has 1. Choose more.")
-    appearance = read_alone(read_appearance(reader, size), report)
+    appearance = read_appearance(reader, size, report)
     readable = np.split(np.isin(np.arange(len(reader.sources)), reader.kept), [len(sides[0].items)])
     for side, kept, reasons in zip(sides, readable, skipped_by_side(sides, reader), strict=True):
         if kept.sum() < LEAST_ITEMS:
@@ -116,6 +116,8 @@ def find_unit(samples: SampleCollection, target: Target, path: str) -> Attribute
 
 def read_units(sides: Sequence[Side], path: str | None, in_b: np.ndarray) -> Units:
     """Number the units. Where there is no value, the unit is the image, so that its objects stay together."""
+    if path is None and not sides[0].items.target.labels:
+        return Units(np.arange(len(in_b)), [None] * len(in_b), [], np.zeros(len(in_b), bool), missing=0)
     keys: list[Hashable] = []
     for side in sides:
         items, name = side.items, side.dataset.name

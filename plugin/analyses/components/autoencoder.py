@@ -9,21 +9,29 @@ from pydantic import Field as Limits
 
 from ...core.autoencoder.presets import PRESETS
 from ...core.components.basis import Basis, check_enough_rows, fit_components
-from ...core.images import ImageReader, Reads, read_alone, thumbnails_of
+from ...core.images import ImageReader, read_thumbnails
 from ...core.runtime.cache import cache_folder
 from ...core.runtime.progress import Report
 from ...core.runtime.rows import Rows
 from ...figures.components import loss_figure
-from ...runs.declaration import Progress, Prominent, declared, reads_images, reporting
-from ...runs.keys import new_header
-from ...runs.options import ComponentMethod, Key, PatchesField, Seed, Size, height_and_width, sides_between
+from ...runs.declaration import Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
+from ...runs.options import (
+    ComponentMethod,
+    Device,
+    Key,
+    PatchesField,
+    Seed,
+    Size,
+    height_and_width,
+    sides_between,
+)
 from ...runs.run import Scoring, readable
 from ...runs.weights import pack_weights, unpack_weights
 from ...store.fields import Field
-from ...store.items import Items, list_items
+from ...store.items import Items, first_items, list_items
 from ...store.records import Body
-from ...store.runs import check_can_save
-from .run import ComponentRun, component_fields, default_key
+from .run import ComponentRun, component_outputs, fitted
 
 if TYPE_CHECKING:
     from ...core.autoencoder.model import Autoencoder
@@ -59,35 +67,45 @@ class AutoencoderRun(ComponentRun):
         model = Autoencoder.from_arrays(unpack_weights(self.body.arrays))
         height, width, channels = model.image_shape
         reader = ImageReader(items.sources, self.scale)
-        pixels = read_alone(thumbnails_of(reader, (height, width), channels), report)
+        pixels = read_thumbnails(reader, (height, width), channels, report=report)
         items, skipped = readable(items, reader)
         codes, errors = model.encode(pixels, report)
         return self._scoring(items, [*self.basis.transform(codes).T, errors], skipped, reader.scale)
 
 
+def _check(
+    samples: SampleCollection, method: str, n_components: int | None, patches_field: str | None
+) -> Outputs:
+    items = first_items(samples, patches_field)
+    check_enough_rows(len(items), n_components)
+    meaning = "the autoencoder's codes, in standard deviations"
+    error = Field("error", "The autoencoder's mean squared reconstruction error, for pixels from 0 to 1")
+    return component_outputs("ae", items.target, method, n_components, meaning, error)
+
+
 @declared
-@reads_images
+@checked_by(_check)
 def compute_autoencoder_components(
     samples: SampleCollection,
     method: ComponentMethod = "pca",
     preset: Annotated[Literal["fast", "paper"], Prominent()] = "fast",
     *,
-    n_components: Annotated[int, Limits(ge=1, le=200)] = 15,
+    n_components: Annotated[int | None, Limits(ge=1, le=200)] = None,
     size: Annotated[Size | None, sides_between(8, 2048)] = None,
     max_seconds: Annotated[float | None, Limits(gt=0, allow_inf_nan=False)] = None,
     patches_field: PatchesField = None,
-    device: str | None = None,
+    device: Device = None,
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> Reads[AutoencoderRun]:
+) -> AutoencoderRun:
     """Train an autoencoder on the images, and score each on the main directions of its code.
 
     Args:
         samples: A dataset or view.
         method: PCA finds the largest differences. ICA isolates rare groups.
         preset: Fast takes under a minute on a laptop. Paper is the published network, and wants a GPU.
-        n_components: How many components to find.
+        n_components: How many components to find. By default 15, or fewer if the images give fewer.
         size: The side, or the height and width, that images are resized to. By default the preset's.
         max_seconds: The time budget for training. By default the preset's.
         patches_field: A field of detections or polylines, to analyse the objects' crops.
@@ -99,26 +117,10 @@ def compute_autoencoder_components(
     Returns:
         The saved run. Its fields hold the scores, in standard deviations, and the reconstruction error.
     """
-    items = list_items(samples, patches_field)
-    check_enough_rows(len(items), n_components)
-    options = dict(
-        method=method, preset=preset, n_components=n_components, size=size, max_seconds=max_seconds, seed=seed
-    )
-    header = new_header(
-        samples, compute_autoencoder_components, items.target, key, default_key("ae", method), **options
-    )
-    fields = [
-        *component_fields(header, "the autoencoder's codes, in standard deviations"),
-        Field(
-            f"{header.prefix}_error",
-            "The autoencoder's mean squared reconstruction error, for pixels from 0 to 1",
-        ),
-    ]
-    check_can_save(samples, header, {items.target: fields})
-
-    with reporting(progress) as report:
+    with new_run(compute_autoencoder_components, locals()) as draft:
+        items, report = list_items(samples, patches_field), draft.report
         reader = ImageReader(items.sources)
-        pixels = yield from thumbnails_of(reader, height_and_width(size or PRESETS[preset].size))
+        pixels = read_thumbnails(reader, height_and_width(size or PRESETS[preset].size), report=report)
         items, skipped = readable(items, reader)
         check_enough_rows(len(items), n_components)
 
@@ -145,7 +147,7 @@ def compute_autoencoder_components(
         }
         notes = [*reader.notes, *training.notes, *basis.notes]
         body = Body({"feature_shape": codes.shape[1:]}, arrays, skipped, notes, scale=reader.scale)
-        return AutoencoderRun.save_columns(samples, header, body, items, fields, [*scores.T, errors], report)
+        return fitted(draft, basis).save_columns(AutoencoderRun, body, items, [*scores.T, errors])
 
 
 def _decode_ends(model: "Autoencoder", basis: Basis, scores: np.ndarray) -> np.ndarray:

@@ -10,11 +10,11 @@ from fiftyone.core.collections import SampleCollection
 from ...core.components.basis import Independence, check_enough_rows, fit_components
 from ...core.components.explanations import STABLE, share_explained
 from ...core.errors import InputError
-from ...core.images import ImageReader, Reads, Source, read_alone, thumbnails_of
+from ...core.images import ImageReader, Source, read_thumbnails
 from ...core.runtime.progress import Report
 from ...figures.pictures import split_poles
-from ...runs.declaration import Progress, declared, reads_images, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Progress, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import (
     ComponentCount,
     ComponentMethod,
@@ -26,10 +26,11 @@ from ...runs.options import (
     sides_between,
 )
 from ...runs.run import Scoring, readable
-from ...store.items import Items, list_items
+from ...store.items import Items, first_items, list_items
 from ...store.records import Body
-from ...store.runs import check_can_save
-from .run import ComponentRun, component_fields, default_key
+from .run import ComponentRun, component_outputs, fitted
+
+USUAL_SIDE = 40
 
 
 class EigenimageRun(ComponentRun):
@@ -47,7 +48,7 @@ class EigenimageRun(ComponentRun):
         try:
             for size in [(height, width), (2 * height, 2 * width)]:
                 reader = ImageReader(sources, self.scale)
-                pixels = read_alone(thumbnails_of(reader, size, channels))
+                pixels = read_thumbnails(reader, size, channels)
                 refitted = fit_components(pixels, len(self.fields)).transform(pixels)
                 explained.append(share_explained(their_scores[reader.kept], refitted))
         except InputError:  # Too few of the files can still be read.
@@ -58,31 +59,41 @@ class EigenimageRun(ComponentRun):
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         height, width, channels = self.body.details["feature_shape"]
         reader = ImageReader(items.sources, self.scale)
-        pixels = read_alone(thumbnails_of(reader, (height, width), channels), report)
+        pixels = read_thumbnails(reader, (height, width), channels, report=report)
         items, skipped = readable(items, reader)
         return self._scoring(items, self.basis.transform(pixels).T, skipped, reader.scale)
 
 
+def _check(
+    samples: SampleCollection, method: str, n_components: int | None, patches_field: str | None
+) -> Outputs:
+    items = first_items(samples, patches_field)
+    check_enough_rows(len(items), n_components)
+    return component_outputs(
+        "pixel", items.target, method, n_components, "the pixels, in standard deviations"
+    )
+
+
 @declared
-@reads_images
+@checked_by(_check)
 def compute_eigenimages(
     samples: SampleCollection,
     method: ComponentMethod = "pca",
-    n_components: ComponentCount = 15,
-    size: Annotated[Size, sides_between(2, 256)] = 40,
+    n_components: ComponentCount = None,
+    size: Annotated[Size, sides_between(2, 256)] = USUAL_SIDE,
     *,
     patches_field: PatchesField = None,
     independent: Independence = "auto",
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> Reads[EigenimageRun]:
+) -> EigenimageRun:
     """Find the main ways in which the images' pixels differ, and score each image on them.
 
     Args:
         samples: A dataset or view.
         method: PCA finds the largest differences. ICA finds rarer and more local ones.
-        n_components: How many components to find.
+        n_components: How many components to find. By default 15, or fewer if the images give fewer.
         size: The side, or the height and width, that images are resized to.
         patches_field: A field of detections or polylines, to analyse the objects' crops.
         independent: What ICA makes independent. Scores isolate rare groups and need many images; pixels give
@@ -94,35 +105,27 @@ def compute_eigenimages(
     Returns:
         The saved run. Its fields hold the scores, in standard deviations.
     """
-    items = list_items(samples, patches_field)
-    check_enough_rows(len(items), n_components)
-    options = dict(method=method, n_components=n_components, size=size, independent=independent, seed=seed)
-    header = new_header(
-        samples, compute_eigenimages, items.target, key, default_key("pixel", method), **options
-    )
-    fields = component_fields(header, "the pixels, in standard deviations")
-    check_can_save(samples, header, {items.target: fields})
-
-    with reporting(progress) as report:
+    with new_run(compute_eigenimages, locals()) as draft:
+        items = list_items(samples, patches_field)
         reader = ImageReader(items.sources)
-        pixels = yield from thumbnails_of(reader, height_and_width(size))
+        pixels = read_thumbnails(reader, height_and_width(size), report=draft.report)
         items, skipped = readable(items, reader)
-        basis = fit_components(pixels, n_components, method, seed, report, independent)
+        basis = fit_components(pixels, n_components, method, seed, draft.report, independent)
         notes = [*reader.notes, *basis.notes, *_too_few_images(pixels.shape)]
         body = Body(
             {"feature_shape": pixels.shape[1:]}, basis.to_arrays(), skipped, notes, scale=reader.scale
         )
-        scores = basis.transform(pixels).T
-        return EigenimageRun.save_columns(samples, header, body, items, fields, scores, report)
+        return fitted(draft, basis).save_columns(EigenimageRun, body, items, basis.transform(pixels).T)
 
 
 def _too_few_images(shape: tuple[int, ...]) -> list[str]:
+    """Doubt a size that the user raised. At any size, `explain` tests each component's stability."""
     count, height, width, channels = shape
-    if count >= height * width * channels:
+    if count >= height * width * channels or height * width <= USUAL_SIDE**2:
         return []
-    side = math.isqrt(count // channels)
-    smaller = f", or size={side} or less" if side >= 8 else ""
+    side = max(math.isqrt(count // channels), USUAL_SIDE)
     return [
         f"{count:,} images are too few for stable components at {height}×{width}, which has "
-        f"{height * width * channels:,} values. The later components may be noise. Use more images{smaller}."
+        f"{height * width * channels:,} values. The later components may be noise. Use more images, or "
+        f"size={side} or less."
     ]

@@ -8,17 +8,16 @@ from fiftyone.core.collections import SampleCollection
 from ...core.components.basis import check_enough_rows, fit_components
 from ...core.errors import InputError
 from ...core.runtime.progress import Report
-from ...runs.declaration import Choices, Progress, Prominent, declared, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import ComponentCount, ComponentMethod, Key, PatchesField, Seed
 from ...runs.run import Scoring, reasons_by_id
-from ...store.items import Items, list_items
+from ...store.items import Items, first_items, list_items
 from ...store.records import Body
-from ...store.runs import check_can_save
 from ...store.targets import Target
 from ...store.vectors import vector_fields
 from .embedders import embed, source_kind
-from .run import ComponentRun, component_fields, default_key
+from .run import ComponentRun, component_outputs, fitted
 
 DEFAULT_MODEL = "resnet18.a1_in1k"
 
@@ -50,12 +49,27 @@ def _suggestions(samples: SampleCollection) -> list[str]:
     return [*vector_fields(samples, Target.of(samples)), DEFAULT_MODEL]
 
 
+def _check(
+    samples: SampleCollection,
+    embeddings: str | fo.Model,
+    method: str,
+    n_components: int | None,
+    patches_field: str | None,
+) -> Outputs:
+    items = first_items(samples, patches_field)
+    check_enough_rows(len(items), n_components)
+    source_kind(samples, items.target, embeddings)
+    meaning = "the embeddings, in standard deviations"
+    return component_outputs("embedding", items.target, method, n_components, meaning)
+
+
 @declared
+@checked_by(_check)
 def compute_embedding_components(
     samples: SampleCollection,
     embeddings: Annotated[str | fo.Model, Choices(_suggestions, open=True), Prominent()] = DEFAULT_MODEL,
     method: ComponentMethod = "pca",
-    n_components: ComponentCount = 15,
+    n_components: ComponentCount = None,
     *,
     patches_field: PatchesField = None,
     seed: Seed = 0,
@@ -68,7 +82,7 @@ def compute_embedding_components(
         samples: A dataset or view.
         embeddings: A field of vectors, or a timm or FiftyOne zoo model, which is downloaded once.
         method: PCA finds the largest differences. ICA isolates rare groups.
-        n_components: How many components to find.
+        n_components: How many components to find. By default 15, or fewer if the images give fewer.
         patches_field: A field of detections or polylines, to analyse the objects.
         seed: Chooses where ICA starts.
         key: The prefix of the fields. By default embedding_pc, or embedding_ic for ICA.
@@ -77,23 +91,13 @@ def compute_embedding_components(
     Returns:
         The saved run. Its fields hold the scores, in standard deviations.
     """
-    items = list_items(samples, patches_field)
-    check_enough_rows(len(items), n_components)
-    kind = source_kind(samples, items.target, embeddings)
-    name = embeddings if isinstance(embeddings, str) else type(embeddings).__name__
-    options = dict(embeddings=name, method=method, n_components=n_components, seed=seed)
-    header = new_header(
-        samples, compute_embedding_components, items.target, key, default_key("embedding", method), **options
-    )
-    fields = component_fields(header, "the embeddings, in standard deviations")
-    check_can_save(samples, header, {items.target: fields})
-
-    with reporting(progress) as report:
-        vectors, skipped, scale, revision = embed(samples, items, embeddings, kind, None, report)
+    with new_run(compute_embedding_components, locals()) as draft:
+        items = list_items(samples, patches_field)
+        kind = source_kind(samples, items.target, embeddings)
+        vectors, skipped, scale, revision = embed(samples, items, embeddings, kind, None, draft.report)
         reasons = reasons_by_id(items, skipped)
         items = items.without(skipped)
-        basis = fit_components(vectors, n_components, method, seed, report)
+        basis = fit_components(vectors, n_components, method, seed, draft.report)
         details = {"feature_shape": vectors.shape[1:], "kind": kind, "revision": revision}
         body = Body(details, basis.to_arrays(), reasons, list(basis.notes), scale=scale)
-        scores = basis.transform(vectors).T
-        return EmbeddingRun.save_columns(samples, header, body, items, fields, scores, report)
+        return fitted(draft, basis).save_columns(EmbeddingRun, body, items, basis.transform(vectors).T)

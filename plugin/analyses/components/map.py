@@ -8,12 +8,12 @@ from fiftyone.core.collections import SampleCollection
 
 from ...core.errors import InputError, TooFewError
 from ...runs.catalog import ANALYSES
-from ...runs.declaration import Choices, Progress, Prominent, declared, reporting
+from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared, reporting
 from ...runs.options import Seed
 from ...runs.saved import list_runs, load_run
 from ...store import maps, records, scores
 from ...store.internals import root_dataset
-from ...store.items import list_items
+from ...store.items import first_items, list_items
 from ...store.views import beside_grid
 
 MOST_FOR_TSNE = 10_000
@@ -46,7 +46,24 @@ def component_runs(samples: SampleCollection) -> list[str]:
     ]
 
 
+def _check(samples: SampleCollection, key: str) -> list[str]:
+    """Also give the paths of the components."""
+    run = load_run(samples, key)
+    if key not in (usable := component_runs(samples)):
+        remedy = f"Choose one of: {', '.join(usable)}." if usable else "Compute eigen-images first."
+        raise InputError(f"The run '{key}' has no components. {remedy}")
+    paths = [path for path in run.fields if path in run.present_paths]
+    if len(paths) < 2:
+        raise InputError(f"A map needs two components, and '{key}' has {len(paths)}. Compute it with more.")
+    if first_items(samples, run.header.target.label_field).target != run.header.target:
+        raise InputError(
+            f"The run '{key}' scored other things than this view shows. Pass the view that it used."
+        )
+    return paths
+
+
 @declared
+@checked_by(_check)
 def map_components(
     samples: SampleCollection,
     key: Annotated[str, Choices(component_runs), Prominent()],
@@ -65,25 +82,14 @@ def map_components(
         seed: Chooses where t-SNE starts.
         progress: Whether to show a progress bar, or a function to report to.
     """
-    run = load_run(samples, key)
-    if key not in (usable := component_runs(samples)):
-        remedy = f"Choose one of: {', '.join(usable)}." if usable else "Compute eigen-images first."
-        raise InputError(f"The run '{key}' has no components. {remedy}")
-    paths = [path for path in run.fields if path in run.present_paths]
-    if len(paths) < 2:
-        raise InputError(f"A map needs two components, and '{key}' has {len(paths)}. Compute it with more.")
-    label_field = run.header.target.label_field
+    paths, dataset = _check(samples, key), root_dataset(samples)
+    label_field = records.read_header(dataset, key).target.label_field
     items = list_items(samples, label_field)
-    if items.target != run.header.target:
-        raise InputError(
-            f"The run '{key}' scored other things than this view shows. Pass the view that it used."
-        )
-
     with reporting(progress) as report:
         columns = []
         for done, path in enumerate(paths):
             report("Reading scores", done / len(paths))
-            by_id = scores.read_values(run.dataset, path)
+            by_id = scores.read_values(dataset, path)
             columns.append(np.array([by_id.get(id_, np.nan) for id_ in items.ids]))
         scored = np.flatnonzero(np.isfinite(columns).all(axis=0))
         if len(scored) < 3:

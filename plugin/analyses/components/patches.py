@@ -8,17 +8,15 @@ from pydantic import Field
 
 from ...core.components.patches import PatchReader, fit_patch_components
 from ...core.errors import InputError
-from ...core.images import Reads, read_alone
 from ...core.runtime.progress import Report
 from ...figures.pictures import split_poles
-from ...runs.declaration import Progress, Prominent, declared, reads_images, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import ComponentCount, ComponentMethod, Key, PatchesField, Seed
 from ...runs.run import Scoring, readable, reasons_by_id
-from ...store.items import Items, list_items
+from ...store.items import Items, first_items, list_items
 from ...store.records import Body
-from ...store.runs import check_can_save
-from .run import ComponentRun, component_fields, default_key
+from .run import ComponentRun, component_outputs, fitted
 
 SHOWN_SIDE = 48
 
@@ -35,17 +33,35 @@ class PatchRun(ComponentRun):
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         side, per_image, seed = (self.options[name] for name in ("patch_size", "patches_per_image", "seed"))
         reader = PatchReader(items.sources, side, per_image, seed, self.scale)
-        energies = read_alone(reader.energies(self.basis), report)
+        energies = reader.energies(self.basis, report=report)
         items, skipped = readable(items, reader)
         return self._scoring(items, energies.T, skipped, reader.scale)
 
 
+def _check(
+    samples: SampleCollection,
+    method: str,
+    n_components: int | None,
+    patch_size: int,
+    patches_field: str | None,
+) -> Outputs:
+    if n_components and n_components > 3 * patch_size**2:
+        raise InputError(
+            f"n_components={n_components} is too many: a patch of {patch_size}×{patch_size} has at most "
+            f"{3 * patch_size**2} values. Lower n_components or raise patch_size."
+        )
+    meaning = f"{patch_size}×{patch_size} patches: its mean energy, 1 on average"
+    return component_outputs(
+        "patch", first_items(samples, patches_field).target, method, n_components, meaning
+    )
+
+
 @declared
-@reads_images
+@checked_by(_check)
 def compute_patch_components(
     samples: SampleCollection,
     method: ComponentMethod = "pca",
-    n_components: ComponentCount = 15,
+    n_components: ComponentCount = None,
     patch_size: Annotated[int, Field(ge=2, le=32), Prominent()] = 11,
     *,
     patches_per_image: Annotated[int, Field(ge=16, le=10_000)] = 512,
@@ -54,13 +70,13 @@ def compute_patch_components(
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> Reads[PatchRun]:
+) -> PatchRun:
     """Find the small patterns that the images are made of, and how much of each an image has.
 
     Args:
         samples: A dataset or view.
         method: PCA finds brightness, colour axes and smooth waves. ICA finds local, oriented edges.
-        n_components: How many components to find.
+        n_components: How many components to find. By default 15, or fewer if the images give fewer.
         patch_size: The side of a patch in pixels. Match it to the first filters of your model.
         patches_per_image: How many patches to take from each image. More give steadier scores.
         fit_images: The components are found in at most so many images, drawn at random. All are scored.
@@ -72,29 +88,14 @@ def compute_patch_components(
     Returns:
         The saved run. Its fields hold each image's mean squared response, which is 1 on average.
     """
-    if n_components > 3 * patch_size**2:
-        raise InputError(
-            f"n_components={n_components} is too many: a patch of {patch_size}×{patch_size} has at most "
-            f"{3 * patch_size**2} values. Lower n_components or raise patch_size."
-        )
-    items = list_items(samples, patches_field)
-    options = dict(method=method, n_components=n_components, patch_size=patch_size, seed=seed)
-    options |= dict(patches_per_image=patches_per_image, fit_images=fit_images)
-    header = new_header(
-        samples, compute_patch_components, items.target, key, default_key("patch", method), **options
-    )
-    fields = component_fields(header, f"{patch_size}×{patch_size} patches: its mean energy, 1 on average")
-    check_can_save(samples, header, {items.target: fields})
-
-    with reporting(progress) as report:
+    with new_run(compute_patch_components, locals()) as draft:
+        items = list_items(samples, patches_field)
         reader = PatchReader(items.sources, patch_size, patches_per_image, seed)
-        holding = reader.hold(fit_images)
-        # A sample is read at once, so that the larger pass over the rest is the one to be shared.
-        held = read_alone(holding, report) if fit_images < len(items) else (yield from holding)
+        held = reader.hold(fit_images, draft.report)
         reasons_by_id(items, reader.skipped)  # Refuses to go on without any.
-        basis = fit_patch_components(held.patches, n_components, method, seed, report)
-        energies = yield from reader.energies(basis, held)
+        basis = fit_patch_components(held.patches, n_components, method, seed, draft.report)
+        energies = reader.energies(basis, held, draft.report)
         items, skipped = readable(items, reader)
         details = {"feature_shape": held.patches.shape[1:], "n_patches": len(held.patches)}
         body = Body(details, basis.to_arrays(), skipped, [*reader.notes, *basis.notes], scale=reader.scale)
-        return PatchRun.save_columns(samples, header, body, items, fields, energies.T, report)
+        return fitted(draft, basis).save_columns(PatchRun, body, items, energies.T)

@@ -9,42 +9,52 @@ import numpy as np
 import plotly.graph_objects as go
 from fiftyone.core.collections import SampleCollection
 
-from ...core.components.basis import Basis
+from ...core.components.basis import USUAL_COMPONENTS, Basis
 from ...core.components.explanations import STABLE, Explanation, resampling_agreement
 from ...core.errors import InputError
 from ...core.images import Source
 from ...core.runtime.progress import Report
 from ...figures.components import gallery_figure
 from ...figures.report import mark_blends
+from ...runs.drafts import Draft, Outputs
 from ...runs.run import Run
 from ...store import records, scores
 from ...store.fields import Field, Schema
 from ...store.locking import fresh_copy
 from ...store.records import Body, Header
 from ...store.tables import Table
+from ...store.targets import Target
 from .explanations import explain
 
 SAME_COMPONENT = 0.98  # Scores that correlate this well mean the same, so a name given to one fits the other.
 LONGEST_NAME = 80
 
 
-def default_key(features: str, method: str) -> str:
-    """Name a run's fields after its features and method: `pixel_pc`, `ae_ic`."""
-    return f"{features}_{method[0]}c"
+def component_outputs(
+    features: str, target: Target, method: str, n_components: int | None, meaning: str, *others: Field
+) -> Outputs:
+    """Declare a field for each component, and any others.
 
-
-def affordable_components(n_images: int) -> int:
-    """Choose a number of components for a user who was not asked: the usual 15, or fewer for few images."""
-    return max(1, min(15, (n_images - 1) // 2))
-
-
-def component_fields(header: Header, meaning: str) -> list[Field]:
-    """Declare a field for each component. `meaning` completes "Principal component 1 of ..."."""
-    kind = {"pca": "Principal", "ica": "Independent"}[header.options["method"]]
-    return [
-        Field(f"{header.prefix}_{number:02}", f"{kind} component {number} of {meaning}")
-        for number in range(1, header.options["n_components"] + 1)
+    The run is named after its `features` and method: `pixel_pc`, `ae_ic`. `meaning` completes "Principal
+    component 1 of ...".
+    """
+    kind = {"pca": "Principal", "ica": "Independent"}[method]
+    fields = [
+        Field(f"{number:02}", f"{kind} component {number} of {meaning}")
+        for number in range(1, (n_components or USUAL_COMPONENTS) + 1)
     ]
+    return Outputs(f"{features}_{method[0]}c", target, [*fields, *others])
+
+
+def fitted(draft: Draft, basis: Basis) -> Draft:
+    """Record how many components were found, and drop the fields of the usual ones that were not."""
+    header, found = draft.header, len(basis.filters)
+    fields, declared = draft.schema[header.target], header.options["n_components"] or USUAL_COMPONENTS
+    return replace(
+        draft,
+        header=replace(header, options=header.options | {"n_components": found}),
+        schema={header.target: [*fields[:found], *fields[declared:]]},
+    )
 
 
 def _inherited_names(samples: SampleCollection, key: str, table: Table) -> dict[str, str]:

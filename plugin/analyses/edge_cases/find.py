@@ -7,25 +7,25 @@ import fiftyone as fo
 import numpy as np
 from fiftyone.core.collections import SampleCollection
 
-from ...core.edge_cases.features import features_of
+from ...core.edge_cases.features import read_features
 from ...core.edge_cases.groups import Evidence, confirm_members, describe_group
 from ...core.edge_cases.index import Index
 from ...core.edge_cases.model import RANDOM_SAMPLE, THRESHOLD, check_enough_images, fit_model
 from ...core.edge_cases.reasons import Norms
-from ...core.images import ImageReader, IntensityScale, Reads, read_alone, thumbnails_of
+from ...core.images import ImageReader, IntensityScale, read_thumbnails
 from ...core.metadata import signals
 from ...core.runtime.cache import cache_folder
 from ...core.runtime.progress import Report
-from ...runs.declaration import Choices, Progress, Prominent, declared, reads_images, reporting
-from ...runs.keys import new_header
-from ...runs.options import Key, PatchesField, Seed
+from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
+from ...runs.options import Device, Key, PatchesField, Seed
 from ...runs.run import readable
 from ...runs.weights import pack_weights
+from ...store.attributes import find_attribute
 from ...store.fields import Field
 from ...store.groups import groupable_fields, read_groups
-from ...store.items import Items, list_items
+from ...store.items import Items, first_items, list_items
 from ...store.records import Body
-from ...store.runs import check_can_save
 from .run import EdgeCaseRun, index_ids, names_of_each, one_each, read_units, verdict_columns
 
 if TYPE_CHECKING:
@@ -34,9 +34,25 @@ if TYPE_CHECKING:
 MOST_ORDINARY = 50_000
 """So many images tell what is usual as well as all would."""
 
+FIELDS = [
+    Field("score", f"How odd it is in this dataset. Above {THRESHOLD:g} it is flagged"),
+    Field("group", "Its group of similar oddities; 1 is the oddest", fo.IntField),
+    Field("reason", "How it, or its group, differs from the rest", fo.StringField),
+]
+
+
+def _check(
+    samples: SampleCollection, unit: str | None, group_by: str | None, patches_field: str | None
+) -> Outputs:
+    items = first_items(samples, patches_field)
+    check_enough_images(len(items))
+    for path in filter(None, [unit, group_by]):
+        find_attribute(samples, items.target, path)
+    return Outputs("edge", items.target, FIELDS)
+
 
 @declared
-@reads_images
+@checked_by(_check)
 def find_edge_cases(
     samples: SampleCollection,
     unit: Annotated[str | None, Choices(groupable_fields), Prominent()] = None,
@@ -44,11 +60,11 @@ def find_edge_cases(
     group_by: Annotated[str | None, Choices(groupable_fields)] = None,
     features: Annotated[Literal["pretrained", "autoencoder"], Prominent()] = "pretrained",
     patches_field: PatchesField = None,
-    device: str | None = None,
+    device: Device = None,
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> Reads[EdgeCaseRun]:
+) -> EdgeCaseRun:
     """Rank the images by how odd they are in this dataset, group the odd ones, and say why.
 
     Args:
@@ -66,24 +82,14 @@ def find_edge_cases(
     Returns:
         The saved run. Its fields hold the score, the group and the reason.
     """
-    items = list_items(samples, patches_field)
-    check_enough_images(len(items))
-    options = dict(unit=unit, group_by=group_by, features=features, seed=seed)
-    header = new_header(samples, find_edge_cases, items.target, key, "edge", **options)
-    fields = [
-        Field(f"{header.prefix}_score", f"How odd it is in this dataset. Above {THRESHOLD:g} it is flagged"),
-        Field(f"{header.prefix}_group", "Its group of similar oddities; 1 is the oddest", fo.IntField),
-        Field(f"{header.prefix}_reason", "How it, or its group, differs from the rest", fo.StringField),
-    ]
-    check_can_save(samples, header, {items.target: fields})
-    units = read_units(samples, items, unit) if unit else None
-    classes = read_groups(samples, items, group_by) if group_by else None
-    class_count = len(classes or ())
-
-    with reporting(progress) as report:
+    with new_run(find_edge_cases, locals()) as draft:
+        items, report = list_items(samples, patches_field), draft.report
+        units = read_units(samples, items, unit) if unit else None
+        classes = read_groups(samples, items, group_by) if group_by else None
+        class_count = len(classes or ())
         network, scale, notes = _prepare_network(features, items, device, seed, report)
         reader = ImageReader(items.sources, scale)
-        measured = yield from features_of(reader, network)
+        measured = read_features(reader, network, report=report)
         class_of, unit_of = (one_each(groups, len(items))[reader.kept] for groups in (classes, units))
         items, skipped = readable(items, reader)
         model = fit_model(measured.rows, measured.aspects, class_of, class_count, unit_of, seed, report)
@@ -115,7 +121,7 @@ def find_edge_cases(
             scale=reader.scale,
         )
         columns = verdict_columns(verdicts, groups, norms, evidence)
-        return EdgeCaseRun.save_columns(samples, header, body, items, fields, columns, report)
+        return draft.save_columns(EdgeCaseRun, body, items, columns)
 
 
 def _prepare_network(
@@ -129,7 +135,7 @@ def _prepare_network(
         return PretrainedNetwork(device, report), None, []
     sample = items.take(np.sort(np.random.default_rng(seed).permutation(len(items))[:RANDOM_SAMPLE]))
     reader = ImageReader(sample.sources)
-    pixels = read_alone(thumbnails_of(reader, OwnNetwork.SIZE), report)
+    pixels = read_thumbnails(reader, OwnNetwork.SIZE, report=report)
     check_enough_images(len(readable(sample, reader)[0]))
     network, notes = OwnNetwork.train(pixels, seed, device, cache_folder("checkpoints"), report)
     return network, reader.scale, notes

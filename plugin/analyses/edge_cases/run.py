@@ -10,13 +10,13 @@ import plotly.graph_objects as go
 from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
 
-from ...core.edge_cases.features import features_of
+from ...core.edge_cases.features import read_features
 from ...core.edge_cases.groups import Description, Evidence, confirm_members, reasons_of, without_unit
 from ...core.edge_cases.index import ID, Index
 from ...core.edge_cases.model import THRESHOLD, EdgeModel, Verdicts
 from ...core.edge_cases.reasons import Norms
 from ...core.errors import InputError
-from ...core.images import ImageReader, read_alone
+from ...core.images import ImageReader
 from ...core.runtime.progress import Report
 from ...figures.edge_cases import groups_figure, score_figure
 from ...runs.run import Run, Scoring, readable
@@ -125,7 +125,7 @@ class EdgeCaseRun(Run):
             else PretrainedNetwork(None, report, details.get("revision"))
         )
         reader = ImageReader(items.sources, self.scale)
-        features = read_alone(features_of(reader, network, details.get("signals", 1)), report)
+        features = read_features(reader, network, details.get("signals", 1), report)
         class_of, unit_of = (one_each(groups, len(items))[reader.kept] for groups in (classes, units))
         items, skipped = readable(items, reader)
         verdicts = EdgeModel.from_arrays(arrays).judge(features.rows, class_of, report)

@@ -10,22 +10,23 @@ import pydantic
 from fiftyone.core.collections import SampleCollection
 
 from ...core.errors import InputError
-from ...core.images import ImageReader, Reads, Source, thumbnails_of
-from ...core.means.averages import average, distances_from_means, fit_clusters, place, positions_by_label
+from ...core.images import ImageReader, Source, read_thumbnails
+from ...core.means.averages import average, distances_from_means, place, positions_by_label
+from ...core.means.kmeans import fit_clusters
 from ...core.means.shortcuts import ShortcutCheck, check_shortcuts
 from ...core.runtime.progress import Report
 from ...core.runtime.rows import Rows
 from ...figures.means import as_levels
-from ...runs.declaration import Choices, Progress, Prominent, declared, reads_images, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, PatchesField, Seed, Size, height_and_width, sides_between
 from ...runs.run import readable
+from ...store.attributes import find_attribute
 from ...store.fields import Field
 from ...store.groups import BINS, MOST_GROUPS, Groups, groupable_fields, read_groups
 from ...store.ids import pack_ids
-from ...store.items import Items, fields_of_type, list_items
+from ...store.items import Items, fields_of_type, first_items, list_items
 from ...store.records import Body
-from ...store.runs import check_can_save
 from .run import MeanRun, cluster_names, only_grouped
 
 SIDES = (96, 64, 48, 32)
@@ -35,10 +36,22 @@ MOST_MEAN_PIXELS = 1 << 23
 PROBED_IMAGES = 16
 END_ITEMS = 10
 NAMED_SHORTCUTS = 3
+FIELDS = [
+    Field("distance", "Root-mean-square difference from its group's mean, in levels of 255"),
+    Field("cluster", "Its group, and the mode within it", fo.StringField),
+]
+
+
+def _check(samples: SampleCollection, group_by: str | list[str] | None, patches_field: str | None) -> Outputs:
+    items = first_items(samples, patches_field)
+    paths = _paths(samples, items, group_by)
+    for path in paths:
+        find_attribute(samples, items.target, path)
+    return Outputs("mean", items.target, FIELDS, resolved={"group_by": paths})
 
 
 @declared
-@reads_images
+@checked_by(_check)
 def compute_mean_images(
     samples: SampleCollection,
     group_by: Annotated[str | list[str] | None, Choices(groupable_fields, open=True), Prominent()] = None,
@@ -50,7 +63,7 @@ def compute_mean_images(
     seed: Seed = 0,
     key: Key = None,
     progress: Progress = None,
-) -> Reads[MeanRun]:
+) -> MeanRun:
     """Average the images of each class or group, and score how far each is from its mean.
 
     Args:
@@ -69,29 +82,19 @@ def compute_mean_images(
     Returns:
         The saved run. Its fields hold each image's distance from its group's mean, and its cluster.
     """
-    items = list_items(samples, patches_field)
-    paths = _paths(samples, items, group_by)
-    options = dict(group_by=paths, size=size, n_clusters=n_clusters, bins=bins, seed=seed)
-    header = new_header(samples, compute_mean_images, items.target, key, "mean", **options)
-    fields = [
-        Field(
-            f"{header.prefix}_distance", "Root-mean-square difference from its group's mean, in levels of 255"
-        ),
-        Field(f"{header.prefix}_cluster", "Its group, and the mode within it", fo.StringField),
-    ]
-    check_can_save(samples, header, {items.target: fields})
-    items, groups, skipped = only_grouped(items, read_groups(samples, items, paths, bins))
-    if size and len(groups) * np.prod(height_and_width(size)) > MOST_MEAN_PIXELS:
-        raise InputError(
-            f"size={size} is too large for {len(groups):,} groups: their means may have "
-            f"{MOST_MEAN_PIXELS:,} pixels in all. Lower size, or leave it out."
-        )
-
-    with reporting(progress) as report:
+    with new_run(compute_mean_images, locals()) as draft:
+        items, report = list_items(samples, patches_field), draft.report
+        groups = read_groups(samples, items, draft.header.options["group_by"], bins)
+        items, groups, skipped = only_grouped(items, groups)
+        if size and len(groups) * np.prod(height_and_width(size)) > MOST_MEAN_PIXELS:
+            raise InputError(
+                f"size={size} is too large for {len(groups):,} groups: their means may have "
+                f"{MOST_MEAN_PIXELS:,} pixels in all. Lower size, or leave it out."
+            )
         report("Reading images", 0.0)
         shape = height_and_width(size) if size else _usual_size(items.sources, len(groups))
         reader = ImageReader(items.sources)
-        pixels = yield from thumbnails_of(reader, shape)
+        pixels = read_thumbnails(reader, shape, report=report)
         items, unreadable = readable(items, reader)
         groups = groups.take(reader.kept)
         groups = groups.keep(np.flatnonzero(groups.counts))
@@ -109,7 +112,7 @@ def compute_mean_images(
         }
         notes = [*reader.notes, *_shortcut_notes(check)]
         body = Body(details, arrays, skipped | unreadable, notes, scale=reader.scale)
-        return MeanRun.save_columns(samples, header, body, items, fields, [distances, names], report)
+        return draft.save_columns(MeanRun, body, items, [distances, names])
 
 
 def _paths(samples: SampleCollection, items: Items, group_by: str | list[str] | None) -> list[str]:

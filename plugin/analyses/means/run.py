@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from fiftyone.core.collections import SampleCollection
 
-from ...core.images import ImageReader, read_alone, thumbnails_of
+from ...core.images import ImageReader, read_thumbnails
 from ...core.means.averages import Clusters, average, place
 from ...core.means.shortcuts import Shortcut, ShortcutCheck
 from ...core.runtime.progress import Report, silent
@@ -172,7 +172,7 @@ class MeanRun(Run):
     def _read(self, items: Items, report: Report) -> tuple[ImageReader, Rows]:
         height, width, channels = self.overall_mean.shape
         reader = ImageReader(items.sources, self.scale)
-        return reader, read_alone(thumbnails_of(reader, (height, width), channels), report)
+        return reader, read_thumbnails(reader, (height, width), channels, report)
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         items, groups, skipped = only_grouped(items, self.grouping.assign(samples, items))

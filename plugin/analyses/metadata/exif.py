@@ -13,16 +13,15 @@ from ...core.metadata.countries import country_at
 from ...core.metadata.exif import Exif, Hemisphere, read_exifs, season, time_of_day
 from ...core.runtime.progress import Report
 from ...figures.metadata import overview_figure
-from ...runs.declaration import Progress, Prominent, declared, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key
-from ...runs.run import Run, Scoring, prefixed, reasons_by_id
+from ...runs.run import Run, Scoring, reasons_by_id
 from ...store.columns import Rows, list_columns
 from ...store.distributions import distribution
 from ...store.fields import Field
-from ...store.items import Items, list_items
+from ...store.items import Items, first_items, list_items
 from ...store.records import Body, Header
-from ...store.runs import check_can_save
 from ...store.tables import Table
 from ...store.views import image_slices
 
@@ -61,7 +60,14 @@ class ExifRun(Run):
         return _read(items, self.header, report)[0]
 
 
+def _check(samples: SampleCollection, locations: bool, countries: bool) -> Outputs:
+    items = first_items(samples)
+    _check_target(items, locations)
+    return Outputs("exif", items.target, _fields(countries, locations))
+
+
 @declared
+@checked_by(_check)
 def compute_exif(
     samples: SampleCollection,
     *,
@@ -85,16 +91,10 @@ def compute_exif(
     Returns:
         The saved run. Where a file does not say, its field has no value.
     """
-    items = list_items(samples)
-    _check_target(items, locations)
-    options = dict(locations=locations, countries=countries, hemisphere=hemisphere)
-    header = new_header(samples, compute_exif, items.target, key, "exif", **options)
-    schema = {items.target: prefixed(header, _fields(header))}
-    check_can_save(samples, header, schema)
-    with reporting(progress) as report:
-        scoring, exifs = _read(items, header, report)
+    with new_run(compute_exif, locals()) as draft:
+        scoring, exifs = _read(list_items(samples), draft.header, draft.report)
         body = Body(skipped=scoring.skipped, notes=_notes(exifs, hemisphere))
-        return ExifRun.save(samples, header, body, schema, scoring.tables, report)
+        return draft.save(ExifRun, body, scoring.tables)
 
 
 def _check_target(items: Items, locations: bool) -> None:
@@ -105,11 +105,8 @@ def _check_target(items: Items, locations: bool) -> None:
         )
 
 
-def _fields(header: Header) -> list[Field]:
-    return [
-        *FIELDS,
-        *compress([COUNTRY, LOCATION], [header.options["countries"], header.options["locations"]]),
-    ]
+def _fields(countries: bool, locations: bool) -> list[Field]:
+    return [*FIELDS, *compress([COUNTRY, LOCATION], [countries, locations])]
 
 
 def _read(items: Items, header: Header, report: Report) -> tuple[Scoring, list[Exif]]:
@@ -121,7 +118,7 @@ def _read(items: Items, header: Header, report: Report) -> tuple[Scoring, list[E
         f"{header.prefix}_{field.name}": [
             _value(field.name, exif, header.options["hemisphere"]) for exif in exifs
         ]
-        for field in _fields(header)
+        for field in _fields(header.options["countries"], header.options["locations"])
     }
     return Scoring([Table.of(items.without(failed), columns)], skipped), exifs
 

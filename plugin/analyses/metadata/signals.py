@@ -7,19 +7,18 @@ import numpy as np
 import plotly.graph_objects as go
 from fiftyone.core.collections import SampleCollection
 
-from ...core.images import ImageReader, Reads, Request, read_alone
+from ...core.images import ImageReader
 from ...core.metadata.signals import SIGNALS, VERSION, WORKING_SIDE, measure_picture
 from ...core.runtime.progress import Report
 from ...figures.signals import signals_figure
-from ...runs.declaration import Progress, declared, reads_images, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Progress, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, PatchesField
-from ...runs.run import Run, Scoring, prefixed, readable
+from ...runs.run import Run, Scoring, readable
 from ...store import scores
 from ...store.fields import Field
-from ...store.items import Items, list_items
+from ...store.items import Items, first_items, list_items
 from ...store.records import Body
-from ...store.runs import check_can_save
 
 FILE_FACTS = [
     Field("resolution", "The height times the width, in megapixels"),
@@ -31,7 +30,6 @@ FILE_FACTS = [
     ),
     Field("format", "The file's format, judged by its content", fo.StringField),
 ]
-ROWS_A_BATCH = 4096
 FIELDS = [*(Field(name, signal.description) for name, signal in SIGNALS.items()), *FILE_FACTS]
 
 
@@ -47,20 +45,24 @@ class SignalRun(Run):
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         reader = ImageReader(items.sources, self.scale)
-        columns = read_alone(_measure(reader, self.body.details.get("version", 1)), report)
+        columns = _measure(reader, self.body.details.get("version", 1), report)
         items, skipped = readable(items, reader)
         return self._scoring(items, columns, skipped, reader.scale)
 
 
+def _check(samples: SampleCollection, patches_field: str | None) -> Outputs:
+    return Outputs("signal", first_items(samples, patches_field).target, FIELDS)
+
+
 @declared
-@reads_images
+@checked_by(_check)
 def compute_signals(
     samples: SampleCollection,
     *,
     patches_field: PatchesField = None,
     key: Key = None,
     progress: Progress = None,
-) -> Reads[SignalRun]:
+) -> SignalRun:
     """Measure each image's brightness, contrast, sharpness, noise, colour, empty areas, size and format.
 
     Args:
@@ -72,27 +74,24 @@ def compute_signals(
     Returns:
         The saved run, with a field for each measurement.
     """
-    items = list_items(samples, patches_field)
-    header = new_header(samples, compute_signals, items.target, key, "signal")
-    fields = prefixed(header, FIELDS)
-    check_can_save(samples, header, {items.target: fields})
-    with reporting(progress) as report:
+    with new_run(compute_signals, locals()) as draft:
+        items = list_items(samples, patches_field)
         reader = ImageReader(items.sources)
-        columns = yield from _measure(reader, VERSION)
+        columns = _measure(reader, VERSION, draft.report)
         items, skipped = readable(items, reader)
         body = Body({"version": VERSION}, skipped=skipped, notes=reader.notes, scale=reader.scale)
-        return SignalRun.save_columns(samples, header, body, items, fields, columns, report)
+        return draft.save_columns(SignalRun, body, items, columns)
 
 
-def _measure(reader: ImageReader, version: int) -> Reads[list[np.ndarray]]:
+def _measure(reader: ImageReader, version: int, report: Report) -> list[np.ndarray]:
     """Give a column for each of `FIELDS`."""
     types = {fo.FloatField: float, fo.IntField: np.int64, fo.StringField: object}
     row_type = np.dtype([(field.name, types[field.type]) for field in FIELDS])
-    batches = [np.empty(0, row_type)]
-
-    def keep(rows: list[tuple]) -> None:
-        batches.append(np.array(rows, row_type))
-
-    measure = partial(measure_picture, version=version)
-    yield Request(reader, measure, keep, ROWS_A_BATCH, (2 * WORKING_SIDE,) * 2)
-    return [np.concatenate([batch[field.name] for batch in batches]) for field in FIELDS]
+    rows = reader.map(
+        partial(measure_picture, version=version),
+        min_size=(2 * WORKING_SIDE,) * 2,
+        work="portable",
+        report=report,
+    )
+    table = np.fromiter(rows, row_type)
+    return [table[field.name] for field in FIELDS]

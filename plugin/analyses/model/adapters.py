@@ -51,11 +51,6 @@ ClassifierOption = Annotated[str | fo.Model | Any, Choices(lambda _: [DEFAULT_MO
 InputSize = Annotated[Size | None, sides_between(1, 4096)]
 
 
-def model_name(model: Any) -> str:
-    """Say which model a run used. A loaded one is never stored."""
-    return model if isinstance(model, str) else type(model).__name__
-
-
 @dataclass(frozen=True)
 class Answers:
     """The items whose label a model knows, and why each other, by position, is left out.
@@ -94,7 +89,7 @@ def classes_of(
         named = named or getattr(model, "classes", None)
         if named is None:
             raise InputError(
-                f"This {model_name(model)} does not list its classes. Give them as classes=[...]."
+                f"This {type(model).__name__} does not list its classes. Give them as classes=[...]."
             )
         return Classes(list(map(str, named)))
 
@@ -218,7 +213,7 @@ def _predict(model: fo.Model, image: np.ndarray, label_type: type) -> Any:
     prediction = model.predict(Image.fromarray(image) if is_torch else image)
     if not isinstance(prediction, label_type | None):
         raise InputError(
-            f"This {model_name(model)} predicts {type(prediction).__name__}, and {label_type.__name__} is "
+            f"This {type(model).__name__} predicts {type(prediction).__name__}, and {label_type.__name__} is "
             "needed. Choose another model."
         )
     return prediction

@@ -11,15 +11,14 @@ from fiftyone.core.collections import SampleCollection
 
 from ...core.errors import InputError, TooFewError
 from ...figures.model import count_figure
-from ...runs.declaration import Choices, Progress, Prominent, declared, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, PatchesField
 from ...runs.run import Run
 from ...store.fields import Field
-from ...store.items import Items, check_label_field, fields_of_type, list_items
+from ...store.items import Items, check_label_field, fields_of_type, first_items, list_items
 from ...store.outcomes import evaluation_keys, find_evaluation, read_errors, read_first
 from ...store.records import Body
-from ...store.runs import check_can_save
 from .adapters import Names
 
 CLASSES = (fo.Classification,)
@@ -74,7 +73,20 @@ class DifficultyRun(Run):
         return count_figure(self.counts, ticks, "Models that got it right")
 
 
+def _check(
+    samples: SampleCollection, predictions: Names, label_field: str, patches_field: str | None
+) -> Outputs:
+    items = first_items(samples, patches_field)
+    names = list(dict.fromkeys(predictions or []))
+    _check_predictions(samples, items, names, label_field)
+    field = Field(
+        "share_right", f"The share of {len(names)} models that got it right, with any partial credit"
+    )
+    return Outputs("difficulty", items.target, [field], resolved={"predictions": names})
+
+
 @declared
+@checked_by(_check)
 def compute_difficulty(
     samples: SampleCollection,
     predictions: Annotated[Names, Prominent()],
@@ -99,28 +111,11 @@ def compute_difficulty(
     Returns:
         The saved run. Its field holds the share that got each item right: 0 is impossible, and 1 is easy.
     """
-    items = list_items(samples, patches_field)
-    names = list(dict.fromkeys(predictions or []))
-    _check_predictions(samples, items, names, label_field)
-    header = new_header(
-        samples,
-        compute_difficulty,
-        items.target,
-        key,
-        "difficulty",
-        predictions=names,
-        label_field=label_field,
-    )
-    field = Field(
-        f"{header.prefix}_share_right",
-        f"The share of {len(names)} models that got it right, with any partial credit",
-    )
-    check_can_save(samples, header, {items.target: [field]})
-
-    with reporting(progress) as report:
+    with new_run(compute_difficulty, locals()) as draft:
+        items, names = list_items(samples, patches_field), draft.header.options["predictions"]
         right = np.empty((len(names), len(items)))
         for done, name in enumerate(names):
-            report("Reading predictions", done / len(names))
+            draft.report("Reading predictions", done / len(names))
             right[done] = _read_right(samples, items, name, label_field)
         complete = np.isfinite(right).all(axis=0)
         if not complete.any():
@@ -143,7 +138,7 @@ def compute_difficulty(
             skipped={str(items.ids[index]): INCOMPLETE for index in np.flatnonzero(~complete).tolist()},
         )
         scored = items.take(np.flatnonzero(complete))
-        return DifficultyRun.save_columns(samples, header, body, scored, [field], [shares], report)
+        return draft.save_columns(DifficultyRun, body, scored, [shares])
 
 
 def _count_by_band(shares: np.ndarray) -> np.ndarray:

@@ -15,17 +15,16 @@ from ...core.errors import InputError, TooFewError
 from ...core.model.statistics import Profile, Quantile, profile_errors
 from ...figures.model import profile_figure
 from ...runs.catalog import ANALYSES
-from ...runs.declaration import Choices, Progress, Prominent, declared, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key
 from ...runs.run import Run
 from ...store import records, scores
 from ...store.fields import Field, owned_paths
 from ...store.internals import root_dataset
-from ...store.items import list_items
+from ...store.items import first_items, list_items
 from ...store.outcomes import MEASURES, Evaluation, evaluation_keys, find_evaluation, read_errors
 from ...store.records import Body
-from ...store.runs import check_can_save
 from ...store.tables import Table
 from ...store.targets import Target, locate
 from .adapters import Names
@@ -87,7 +86,17 @@ class ErrorProfileRun(Run):
         return profile_figure(self.profiles[field], field, self.measure)
 
 
+def _check(samples: SampleCollection, eval_key: str, fields: Names) -> Outputs:
+    own = first_items(samples)
+    evaluation = find_evaluation(samples, eval_key)
+    error = Field("error", f"{MEASURES[evaluation.kind]} in the evaluation {eval_key}")
+    return Outputs(
+        "profile", own.target, {target: [error] for target in _paths_by_target(samples, evaluation, fields)}
+    )
+
+
 @declared
+@checked_by(_check)
 def compute_error_profile(
     samples: SampleCollection,
     eval_key: Annotated[str, Choices(evaluation_keys), Prominent()],
@@ -111,24 +120,16 @@ def compute_error_profile(
     Returns:
         The saved run. Its field holds each item's error.
     """
-    own = list_items(samples)
-    evaluation = find_evaluation(samples, eval_key)
-    paths = _paths_by_target(samples, evaluation, fields)
-    options = dict(eval_key=eval_key, fields=fields, quantiles=quantiles)
-    header = new_header(samples, compute_error_profile, own.target, key, "profile", **options)
-    error = Field(f"{header.prefix}_error", f"{MEASURES[evaluation.kind]} in the evaluation {eval_key}")
-    schema = {target: [error] for target in paths}
-    check_can_save(samples, header, schema)
-
-    with reporting(progress) as report:
+    with new_run(compute_error_profile, locals()) as draft:
+        evaluation = find_evaluation(samples, eval_key)
         profiles, tables = {}, []
-        for target, its_paths in paths.items():
-            report("Reading the evaluation", 0.0)
-            items = own if target == own.target else list_items(samples, target.label_field)
+        for target, its_paths in _paths_by_target(samples, evaluation, fields).items():
+            draft.report("Reading the evaluation", 0.0)
+            items = list_items(samples, target.label_field)
             errors = read_errors(samples, items, evaluation)
-            tables.append(Table.of(items, {error.name: errors}))
+            tables.append(Table.of(items, {draft.schema[target][0].name: errors}))
             for done, path in enumerate(its_paths):
-                report("Following the fields", done / len(its_paths))
+                draft.report("Following the fields", done / len(its_paths))
                 by_id = scores.read_values(root_dataset(samples), path)
                 values = np.array([by_id.get(id_, np.nan) for id_ in items.ids], float)
                 known = np.isfinite(values) & np.isfinite(errors)
@@ -140,7 +141,7 @@ def compute_error_profile(
                 "Compute the fields and the evaluation on the same samples."
             )
         body = Body(details={"measure": MEASURES[evaluation.kind], "profiles": profiles})
-        return ErrorProfileRun.save(samples, header, body, schema, tables, report)
+        return draft.save(ErrorProfileRun, body, tables)
 
 
 def _paths_by_target(

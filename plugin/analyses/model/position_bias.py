@@ -17,16 +17,16 @@ from ...core.images.boxes import Region
 from ...core.model.positions import cells_of, rank_correlation, recall_map, score_map
 from ...figures.density import shrink
 from ...figures.model import maps_figure
-from ...runs.declaration import Choices, Progress, Prominent, declared, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, Seed
 from ...runs.run import Run, reasons_by_id
 from ...store.fields import Field
 from ...store.ids import pack_ids, spell_ids
-from ...store.items import CROPPABLE, Items, fields_of_type, list_items
+from ...store.internals import label_path
+from ...store.items import CROPPABLE, Items, fields_of_type, first_items, list_items
 from ...store.outcomes import evaluation_keys, find_evaluation, read_errors, read_first
 from ...store.records import Body
-from ...store.runs import check_can_save
 from ...store.shapes import NO_LABEL, ShapeReader
 from ...store.tables import Table
 from ...store.targets import Target
@@ -80,7 +80,38 @@ class PositionBiasRun(Run):
         return maps_figure({f"Density of {self.class_name}": self.density} | titled)
 
 
+def _check(
+    samples: SampleCollection,
+    model: Any,
+    label_field: str,
+    class_name: str | None,
+    eval_key: str | None,
+    classes: adapters.Names,
+) -> Outputs:
+    target = first_items(samples, label_field).target
+    if model is None and eval_key is None:
+        raise InputError("Give a detector as model, or an evaluation of its stored predictions as eval_key.")
+    evaluation = find_evaluation(samples, eval_key) if eval_key else None
+    if evaluation and (evaluation.kind, evaluation.truth) != ("detection", label_field):
+        raise InputError(
+            f"'{eval_key}' did not evaluate detections against '{label_field}'. "
+            "Choose another evaluation or label_field."
+        )
+    class_name = _checked_class(samples.count_values(label_path(samples, label_field)), class_name)
+    if model is not None:
+        adapters.check_detector(model, classes, class_name)
+    names = [name for name, source in zip(MEANINGS, (model, eval_key), strict=True) if source is not None]
+    on_objects = [Field(name, f"{MEANINGS[name]}, at this place") for name in names]
+    on_images = [
+        field._replace(description=f"{field.description}, for the worst placed object")
+        for field in on_objects
+    ]
+    fields = {Target(target.frames): on_images, target: on_objects}
+    return Outputs("position", target, fields, resolved={"class_name": class_name})
+
+
 @declared
+@checked_by(_check)
 def compute_position_bias(
     samples: SampleCollection,
     model: Annotated[str | fo.Model | Any, Prominent()] = None,
@@ -118,33 +149,9 @@ def compute_position_bias(
     Returns:
         The saved run. Its fields hold each map's value at each object, and on the sample the lowest of them.
     """
-    items = list_items(samples, label_field)
-    if model is None and eval_key is None:
-        raise InputError("Give a detector as model, or an evaluation of its stored predictions as eval_key.")
-    evaluation = find_evaluation(samples, eval_key) if eval_key else None
-    if evaluation and (evaluation.kind, evaluation.truth) != ("detection", label_field):
-        raise InputError(
-            f"'{eval_key}' did not evaluate detections against '{label_field}'. "
-            "Choose another evaluation or label_field."
-        )
-    class_name = _checked_class(read_first(samples, items, label_field), class_name)
-    if model is not None:
-        adapters.check_detector(model, classes, class_name)
-    options = dict(label_field=label_field, class_name=class_name, eval_key=eval_key, grid=grid, seed=seed)
-    options |= dict(
-        model=None if model is None else adapters.model_name(model), n_objects=n_objects, size=size
-    )
-    header = new_header(samples, compute_position_bias, items.target, key, "position", **options)
-    names = [name for name, source in zip(MEANINGS, (model, eval_key), strict=True) if source is not None]
-    on_objects = [Field(f"{header.prefix}_{name}", f"{MEANINGS[name]}, at this place") for name in names]
-    on_images = [
-        field._replace(description=f"{field.description}, for the worst placed object")
-        for field in on_objects
-    ]
-    schema = {Target(items.target.frames): on_images, items.target: on_objects}
-    check_can_save(samples, header, schema)
-
-    with reporting(progress) as report:
+    with new_run(compute_position_bias, locals()) as draft:
+        items, report = list_items(samples, label_field), draft.report
+        class_name = draft.header.options["class_name"]
         reader = ShapeReader(samples, label_field, (grid * DENSITY_STEPS,) * 2)
         atlas = reader.atlas(report=report)
         items, members = _objects_of(class_name, items, reader, atlas)
@@ -153,8 +160,8 @@ def compute_position_bias(
             crops = _choose_crops(samples, items, atlas.objects.areas[members], n_objects, seed)
             with adapters.open_detector(model, classes, class_name, report) as detect:
                 maps["score"] = score_map(detect, crops, grid, size, report)
-        if evaluation:
-            errors = read_errors(samples, items, evaluation)
+        if eval_key:
+            errors = read_errors(samples, items, find_evaluation(samples, eval_key))
             if not (judged := np.isfinite(errors)).any():
                 raise TooFewError(
                     f"'{eval_key}' evaluated none of these objects. Choose another view or class."
@@ -166,15 +173,14 @@ def compute_position_bias(
             notes=[NEVER_SEEN] if "score" in maps and not maps["score"].any() else [],
         )
         columns = {
-            f"{header.prefix}_{name}": values[cells_of(centres, grid)] for name, values in maps.items()
+            f"{draft.header.prefix}_{name}": values[cells_of(centres, grid)] for name, values in maps.items()
         }
         tables = [_lowest_by_image(items, columns), Table.of(items, columns)]
-        return PositionBiasRun.save(samples, header, body, schema, tables, report)
+        return draft.save(PositionBiasRun, body, tables)
 
 
-def _checked_class(labels: list[str | None], wanted: str | None) -> str:
-    names, counts = np.unique([label or NO_LABEL for label in labels], return_counts=True)
-    ranked = names[np.argsort(-counts, kind="stable")].tolist()
+def _checked_class(counts: dict[str | None, int], wanted: str | None) -> str:
+    ranked = [name or NO_LABEL for name in sorted(counts, key=lambda name: (-counts[name], name or NO_LABEL))]
     if wanted is not None and wanted not in ranked:
         raise TooFewError(
             f"There is no object of the class '{wanted}'. Choose one such as: {', '.join(ranked[:10])}."

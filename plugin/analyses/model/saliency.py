@@ -22,16 +22,14 @@ from ...core.model.agreement import Agreement, agreement
 from ...core.model.classes import Classes
 from ...core.runtime.progress import Report
 from ...figures.model import count_figure
-from ...runs.declaration import Choices, Progress, Prominent, declared, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, PatchesField
 from ...runs.run import Run, reasons_by_id
 from ...store.fields import Field
-from ...store.items import Items, check_label_field, fields_of_type, list_items
+from ...store.items import Items, check_label_field, fields_of_type, first_items, list_items
 from ...store.records import Body
-from ...store.runs import check_can_save
 from ...store.shapes import SHAPED, ShapeReader
-from ...store.tables import Table
 from . import adapters
 
 SIDE = 32
@@ -44,6 +42,7 @@ SCORES = {
     "truth_coverage": "Share of the annotated area that is salient",
     "coverage": "Share of the salient area that is annotated",
 }
+HEATMAP = Field("map", "Where the model looks", fo.EmbeddedDocumentField, fo.Heatmap)
 
 
 class SaliencyRun(Run):
@@ -75,7 +74,33 @@ class SaliencyRun(Run):
         return count_figure(self.body.details["histograms"][score], ticks, SCORES[score])
 
 
+def _check(
+    samples: SampleCollection,
+    model: Any,
+    annotations: str | None,
+    label_field: str | None,
+    method: str,
+    classes: adapters.Names,
+    patches_field: str | None,
+) -> Outputs:
+    items = first_items(samples, patches_field)
+    _check_method(model, method)
+    on_crops = items.target.label_field
+    if on_crops and annotations not in (None, on_crops):
+        raise InputError(f"Crops of '{on_crops}' are scored against their own masks. Leave out annotations.")
+    annotations = annotations or on_crops
+    if annotations:
+        check_label_field(samples, annotations, SHAPED)
+    if label_field and label_field != on_crops:
+        check_label_field(samples, label_field, (fo.Classification,))
+    adapters.classes_of(model, classes, samples, items, label_field)
+    scores = [Field(name, meaning) for name, meaning in SCORES.items() if annotations]
+    fields = scores if on_crops else [*scores, HEATMAP]
+    return Outputs("saliency", items.target, fields, resolved={"annotations": annotations})
+
+
 @declared
+@checked_by(_check)
 def compute_saliency(
     samples: SampleCollection,
     model: adapters.ClassifierOption,
@@ -111,27 +136,12 @@ def compute_saliency(
     Returns:
         The saved run. Its fields hold the heatmap, the IoU and the two coverages.
     """
-    items = list_items(samples, patches_field)
-    _check_method(model, method)
-    on_crops = items.target.label_field
-    if on_crops and annotations not in (None, on_crops):
-        raise InputError(f"Crops of '{on_crops}' are scored against their own masks. Leave out annotations.")
-    annotations = annotations or on_crops
-    shapes = ShapeReader(samples, annotations, (SIDE, SIDE)) if annotations else None
-    if label_field and label_field != on_crops:
-        check_label_field(samples, label_field, (fo.Classification,))
-    known = adapters.classes_of(model, classes, samples, items, label_field)
-    answers = adapters.Answers.read(samples, items, label_field, known) if known and label_field else None
-    options = dict(annotations=annotations, label_field=label_field, method=method, size=size)
-    header = new_header(
-        samples, compute_saliency, items.target, key, "saliency", model=adapters.model_name(model), **options
-    )
-    heatmap = Field(f"{header.prefix}_map", "Where the model looks", fo.EmbeddedDocumentField, fo.Heatmap)
-    scores = [Field(f"{header.prefix}_{name}", meaning) for name, meaning in SCORES.items() if shapes]
-    schema = {items.target: scores if on_crops else [*scores, heatmap]}
-    check_can_save(samples, header, schema)
-
-    with reporting(progress) as report:
+    with new_run(compute_saliency, locals()) as draft:
+        items, report = list_items(samples, patches_field), draft.report
+        annotations = draft.header.options["annotations"]
+        shapes = ShapeReader(samples, annotations, (SIDE, SIDE)) if annotations else None
+        known = adapters.classes_of(model, classes, samples, items, label_field)
+        answers = adapters.Answers.read(samples, items, label_field, known) if known and label_field else None
         report("Reading labels", 0.0)
         annotated = _annotated(shapes, items, report) if shapes else {}
         unlabelled = answers.skipped if answers else {}
@@ -150,16 +160,16 @@ def compute_saliency(
         agreements = np.array(
             [agreement(values, truth.astype(float)) for values, truth in zip(maps, truths, strict=True)]
         )
-        columns: dict[str, Any] = dict(zip((field.name for field in scores), agreements.T, strict=False))
-        if not on_crops:
-            columns[heatmap.name] = list(map(_stored, maps))
+        columns: list[Any] = list(agreements.T) if shapes else []
+        if not items.target.labels:
+            columns.append(list(map(_stored, maps)))
         notes = [*reader.notes, *_notes(known, maps)]
         body = Body(
             {"method": used, "revision": classifier.revision, **_summary(agreements, truths)},
             skipped=skipped,
             notes=notes,
         )
-        return SaliencyRun.save(samples, header, body, schema, [Table.of(items, columns)], report)
+        return draft.save_columns(SaliencyRun, body, items, columns)
 
 
 def _check_method(model: Any, method: str) -> None:

@@ -21,14 +21,13 @@ from ...core.model.statistics import paired_p_value, wilson_interval
 from ...core.model.tally import NO_CLASS, Tally
 from ...core.runtime.progress import Report
 from ...figures.model_classes import accuracy_figure, confusion_figure, icicle_figure
-from ...runs.declaration import Choices, Progress, Prominent, declared, reporting
-from ...runs.keys import new_header
+from ...runs.declaration import Choices, Progress, Prominent, Unrecorded, checked_by, declared
+from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, PatchesField
 from ...runs.run import Run, reasons_by_id
 from ...store.fields import Field
-from ...store.items import CROPPABLE, check_label_field, fields_of_type, list_items
+from ...store.items import CROPPABLE, check_label_field, fields_of_type, first_items, list_items
 from ...store.records import Body
-from ...store.runs import check_can_save
 from . import adapters
 
 LABELLED = (fo.Classification, *CROPPABLE)
@@ -110,7 +109,24 @@ class SensitivityRun(Run):
         return confusion_figure(self.tree, root, titles, arrays["counts"], arrays["confusions"])
 
 
+def _check(
+    samples: SampleCollection,
+    model: Any,
+    label_field: str,
+    classes: adapters.Names,
+    hierarchy: Any,
+    patches_field: str | None,
+) -> Outputs:
+    has_objects = label_field in fields_of_type(samples, CROPPABLE)
+    items = first_items(samples, patches_field or (label_field if has_objects else None))
+    check_label_field(samples, label_field, LABELLED)
+    adapters.classes_of(model, classes, samples, items, label_field)
+    _read_hierarchy(hierarchy)
+    return Outputs("sensitivity", items.target, _fields())
+
+
 @declared
+@checked_by(_check)
 def compute_sensitivity(
     samples: SampleCollection,
     model: adapters.ClassifierOption,
@@ -119,7 +135,7 @@ def compute_sensitivity(
     ] = "ground_truth",
     *,
     classes: adapters.Names = None,
-    hierarchy: str | Any = None,
+    hierarchy: Annotated[str | Any, Unrecorded()] = None,
     size: adapters.InputSize = None,
     patches_field: PatchesField = None,
     key: Key = None,
@@ -142,20 +158,13 @@ def compute_sensitivity(
     Returns:
         The saved run. Its fields hold each image's drop in confidence under each perturbation.
     """
-    has_objects = label_field in fields_of_type(samples, CROPPABLE)
-    items = list_items(samples, patches_field or (label_field if has_objects else None))
-    check_label_field(samples, label_field, LABELLED)
-    known = adapters.classes_of(model, classes, samples, items, label_field)
-    assert known  # With a label field, there is always at least a guess.
-    answers = adapters.Answers.read(samples, items, label_field, known)
-    _check_label_count(len(answers.labels), label_field)
-    tree = None if hierarchy is None else given_tree(_read_hierarchy(hierarchy), answers.labels)
-    options = dict(model=adapters.model_name(model), label_field=label_field, size=size)
-    header = new_header(samples, compute_sensitivity, items.target, key, "sensitivity", **options)
-    fields = _fields(header.prefix)
-    check_can_save(samples, header, {items.target: fields})
-
-    with reporting(progress) as report:
+    with new_run(compute_sensitivity, locals()) as draft:
+        items, report = list_items(samples, draft.header.target.label_field), draft.report
+        known = adapters.classes_of(model, classes, samples, items, label_field)
+        assert known  # With a label field, there is always at least a guess.
+        answers = adapters.Answers.read(samples, items, label_field, known)
+        _check_label_count(len(answers.labels), label_field)
+        tree = None if hierarchy is None else given_tree(_read_hierarchy(hierarchy), answers.labels)
         labelled = np.flatnonzero(answers.truth >= 0)
         reader, tally = ImageReader(items.take(labelled).sources), Tally(answers.outputs)
         with adapters.open_classifier(model, known, size, report) as classifier:
@@ -186,7 +195,7 @@ def compute_sensitivity(
             skipped=skipped,
             notes=[*reader.notes, *_doubts(tally, known)],
         )
-        return SensitivityRun.save_columns(samples, header, body, items.take(scored), fields, columns, report)
+        return draft.save_columns(SensitivityRun, body, items.take(scored), columns)
 
 
 def _classify(
@@ -211,17 +220,17 @@ def _classify(
     return results
 
 
-def _fields(prefix: str) -> list[Field]:
+def _fields() -> list[Field]:
     drops = [
-        Field(f"{prefix}_{name}", f"{change.title}: how far the confidence in the true class falls")
+        Field(name, f"{change.title}: how far the confidence in the true class falls")
         for name, change in list(PERTURBATIONS.items())[1:]
     ]
     return [
         *drops,
-        Field(f"{prefix}_confidence", "The confidence in the true class, on the unchanged image"),
-        Field(f"{prefix}_label", "The class that the model was tested against", fo.StringField),
+        Field("confidence", "The confidence in the true class, on the unchanged image"),
+        Field("label", "The class that the model was tested against", fo.StringField),
         Field(
-            f"{prefix}_prediction",
+            "prediction",
             "The class that the model chose, if it is among the labels",
             fo.StringField,
         ),

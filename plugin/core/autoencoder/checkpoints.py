@@ -48,6 +48,7 @@ class Checkpoint:
         draft = self._path.with_suffix(f".{uuid.uuid4().hex}.part")
         try:
             draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.touch(0o600)  # A network can recall the images that it was trained on.
             with draft.open("wb") as file:
                 np.savez(file, allow_pickle=False, **arrays)
             draft.replace(self._path)

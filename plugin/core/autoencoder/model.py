@@ -9,13 +9,15 @@ import numpy as np
 import torch
 
 from ..errors import InputError
-from ..runtime.cluster import map_batches
+from ..runtime.cluster import on_workers
 from ..runtime.devices import (
     choose_device,
     computing_on,
     fastest_dtype,
+    on_this_thread,
     pass_slices,
     precision,
+    threads_for,
     to_device,
     to_tensor,
 )
@@ -64,16 +66,17 @@ class Autoencoder:
         errors = np.empty(len(images), np.float32)
         report("Encoding images", 0.0)
         passes = (images[batch] for batch in pass_slices(images, self.device))
-        for pass_codes, pass_errors in map_batches(self.encode_pass, passes):
-            errors[len(codes) : len(codes) + len(pass_errors)] = pass_errors
-            codes.append(pass_codes)
-            report("Encoding images", len(codes) / len(images))
+        with on_workers(self.encode_pass, threads_for(self.device)) as encode:
+            for pass_codes, pass_errors in encode(passes):
+                errors[len(codes) : len(codes) + len(pass_errors)] = pass_errors
+                codes.append(pass_codes)
+                report("Encoding images", len(codes) / len(images))
         return codes, errors
 
     @torch.inference_mode()
     def encode_pass(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Do as `encode` does for a few images, here and in one pass through the network."""
-        with computing_on(self.device), precision(self.device, self._dtype):
+        with computing_on(self.device), on_this_thread(), precision(self.device, self._dtype):
             pixels = to_tensor(images, self.device)
             code = self._network.encode(pixels**self._exponent)
             errors = (self._draw(code) - pixels).square().mean((1, 2, 3))

@@ -2,20 +2,27 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor
+from itertools import repeat
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from ..errors import InputError
-from ..runtime.devices import fastest_dtype, pass_slices, precision, to_tensor
+from ..images import in_batches
+from ..runtime.devices import fastest_dtype, pass_length, precision, threads_for, to_tensor
 from ..runtime.rows import Rows
 from .model import Autoencoder
 from .networks import Network
 from .presets import Preset
 
+Result = TypeVar("Result")
+
 HELD_OUT_SHARE = 0.2
 PROBE_IMAGES = 128  # The same images are measured each time, so a few give smooth curves.
 SAMPLE_VALUES = 1 << 22
+LEAST_PART = 8  # Images. A smaller part spends more time in Python than a thread gains.
 ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
@@ -30,7 +37,11 @@ class Trainer:
         curve: Rows of (step, training loss, held-out loss).
     """
 
-    def __init__(self, images: Rows, preset: Preset, seed: int, device: torch.device) -> None:
+    def __init__(
+        self, images: Rows, preset: Preset, seed: int, device: torch.device, pool: Executor | None = None
+    ) -> None:
+        """With a `pool`, the parts of a batch are shared among its threads."""
+        self._map = pool.map if pool else map
         self._images, self._preset, self._seed, self._device = images, preset, seed, device
         shuffled = np.random.default_rng(seed).permutation(len(images))
         self.held_out, self._trained = np.split(shuffled, [round(HELD_OUT_SHARE * len(images))])
@@ -53,16 +64,23 @@ class Trainer:
         slow_norm = self.architecture.instance_norm and device.type == "cpu"
         self._dtype = torch.float32 if slow_norm else fastest_dtype(device)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._dtype == torch.float16)
-        self._optimizer = torch.optim.Adam(self._network.parameters(), fused=True)
+        self._weights = list(self._network.parameters())
+        self._optimizer = torch.optim.Adam(self._weights, fused=True)
 
     def take_step(self, on_pass: Callable[[], None]) -> None:
         """Learn from the next batch. If `on_pass` raises, it is as if the step had not begun."""
-        self._optimizer.zero_grad()
         # No layer mixes images, so the gradients of a batch's parts add up to the whole's.
-        for loss in self._loss_parts(self._batch(), on_pass):
-            self._scaler.scale(loss / self._network.spread**2).backward()
+        parts = self._in_parts(self._gradients, self._batch(), on_pass)
+        totals = next(parts)
+        for gradients in parts:
+            for total, gradient in zip(totals, gradients, strict=True):
+                total += gradient
+        for weight, total in zip(self._weights, totals, strict=True):
+            weight.grad = (
+                total if total.stride() == weight.stride() else torch.empty_like(weight).copy_(total)
+            )
         self._scaler.unscale_(self._optimizer)
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), max_norm=1.0)
+        torch.nn.utils.clip_grad_norm_(self._weights, max_norm=1.0, foreach=True)
         self._optimizer.param_groups[0]["lr"] = self._preset.learning_rate_at(self.step, self.steps)
         self._scaler.step(self._optimizer)
         self._scaler.update()
@@ -97,7 +115,7 @@ class Trainer:
                     for name in ADAM_STATE[1:]
                 },
             }
-            for index, weight in enumerate(self._network.parameters())
+            for index, weight in enumerate(self._weights)
         }
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": state})
         self.step = int(arrays["step"])
@@ -110,16 +128,28 @@ class Trainer:
         size = self._preset.batch_size
         return self._order[1][number * size : (number + 1) * size]
 
-    @torch.no_grad()
     def _loss(self, positions: np.ndarray, on_pass: Callable[[], None]) -> float:
-        return float(sum(self._loss_parts(positions, on_pass)))
+        return float(sum(self._in_parts(torch.no_grad()(self._error), positions, on_pass)))
 
-    def _loss_parts(self, positions: np.ndarray, on_pass: Callable[[], None]) -> Iterator[torch.Tensor]:
-        """Yield the mean squared error at `positions` as a sum, with one term for each pass."""
-        images = self._images[positions]
-        for part in pass_slices(images, self._device):
+    def _in_parts(
+        self, work: Callable[[np.ndarray, int], Result], positions: np.ndarray, on_pass: Callable[[], None]
+    ) -> Iterator[Result]:
+        """Yield `work(part, size of the whole)` for each pass through the network, in order."""
+        images, threads = self._images[positions], threads_for(self._device)
+        longest = max(LEAST_PART, math.ceil(len(images) / threads))
+        length = min(longest, pass_length(images, self._device))
+        parts = (images[start : start + length] for start in range(0, len(images), length))
+        for one_each in in_batches(parts, threads):
             on_pass()
-            tones = to_tensor(images[part], self._device) ** self.architecture.exponent
-            with precision(self._device, self._dtype):
-                reconstruction = self._network(tones)
-            yield (reconstruction - tones).square().sum() / images.size
+            yield from self._map(work, one_each, repeat(images.size))
+
+    def _error(self, images: np.ndarray, total_size: int) -> torch.Tensor:
+        """Give some images' part of a mean squared error."""
+        tones = to_tensor(images, self._device) ** self.architecture.exponent
+        with precision(self._device, self._dtype):
+            reconstruction = self._network(tones)
+        return (reconstruction - tones).square().sum() / total_size
+
+    def _gradients(self, images: np.ndarray, total_size: int) -> tuple[torch.Tensor, ...]:
+        loss = self._error(images, total_size) / self._network.spread**2
+        return torch.autograd.grad(self._scaler.scale(loss), self._weights)

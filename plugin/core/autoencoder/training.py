@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..errors import InputError
-from ..runtime.devices import choose_device, computing_on
+from ..runtime.devices import choose_device, computing_on, network_threads
 from ..runtime.progress import Report, silent
 from ..runtime.rows import Rows
 from .checkpoints import Checkpoint
@@ -81,8 +81,8 @@ def train_autoencoder(
     chosen = choose_device(device)
     report(STAGE, 0.0)
     # Leaving inference mode also switches gradients on, which a notebook may have switched off.
-    with computing_on(chosen), torch.inference_mode(False):
-        trainer = Trainer(images, PRESETS[preset], seed, chosen)
+    with computing_on(chosen), torch.inference_mode(False), network_threads(chosen) as pool:
+        trainer = Trainer(images, PRESETS[preset], seed, chosen, pool)
         checkpoint = None
         if checkpoint_dir is not None:
             options = f"{preset} {trainer.architecture} {trainer.steps} {seed}"

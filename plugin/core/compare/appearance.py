@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..components.pca import fit_pca, map_centred
-from ..images import ImageReader, ImageRows, Picture, Reads, Request, resize
+from ..images import ImageReader, ImageRows, Picture, in_batches, resize
 from ..means.averages import average
 from ..metadata.signals import SIGNALS, TRAITS, WORKING_SIDE, Measure, measure_signals, measure_traits
+from ..runtime.progress import Report, silent
 from ..runtime.rows import RowFile, Rows
 from .aspects import Aspect
 
@@ -141,16 +142,16 @@ class _Chosen:
         return self.rows[self.positions[index]]
 
 
-def read_appearance(reader: ImageReader, size: tuple[int, int]) -> Reads[Appearance]:
+def read_appearance(reader: ImageReader, size: tuple[int, int], report: Report = silent) -> Appearance:
     """Decode each image once. Afterwards, the reader knows which ones it had to skip."""
     pixels, measures = ImageRows(size), RowFile((len(MEASURES),), np.float32)
-
-    def keep(batch: list[tuple[np.ndarray, Sequence[float]]]) -> None:
+    measured = reader.map(
+        partial(_measure, size), min_size=(2 * WORKING_SIDE,) * 2, work="portable", report=report
+    )
+    for batch in in_batches(measured, pixels.batch_size):
         thumbnails, rows = zip(*batch, strict=True)
         pixels.add(thumbnails)
         measures.append(np.array(rows))
-
-    yield Request(reader, partial(_measure, size), keep, pixels.batch_size, (2 * WORKING_SIDE,) * 2)
     return Appearance(pixels.finish(), measures[:])
 
 

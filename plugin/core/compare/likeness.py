@@ -3,8 +3,6 @@
 import math
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 
 from ..runtime.threads import single_threaded_libraries
 from .resampling import Resampling
@@ -26,6 +24,10 @@ def likeness(features: np.ndarray, resampling: Resampling) -> tuple[np.ndarray, 
     Returns:
         Each item's probability of being from the other side, and the area under the ROC curve.
     """
+    # Imported late, as processes that only measure images import this package too.
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import roc_auc_score
+
     in_b = resampling.in_b
     if not features.size:
         return np.full(len(in_b), 0.5), 0.5

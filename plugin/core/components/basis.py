@@ -15,6 +15,7 @@ from .pca import fit_pca, map_centred
 Method = Literal["pca", "ica"]
 Independence = Literal["auto", "scores", "pixels"]
 
+USUAL_COMPONENTS = 15
 ARRAYS = ("mean", "filters", "patterns", "variance_ratios")
 ROWS_PER_ICA_WEIGHT = 5  # With fewer rows for each entry of its rotation, ICA singles out individual rows.
 
@@ -61,13 +62,13 @@ class Basis:
         return replace(self, filters=self.filters * flips, patterns=self.patterns * flips)
 
 
-def check_enough_rows(n_rows: int, n_components: int) -> None:
+def check_enough_rows(n_rows: int, n_components: int | None) -> None:
     """Refuse more components than `n_rows` images can give."""
     if n_rows < 2:
         raise TooFewError(
             f"Components describe how images differ, and there is only {n_rows}. Select more samples."
         )
-    if n_components >= n_rows:
+    if n_components and n_components >= n_rows:
         raise TooFewError(
             f"n_components={n_components} is too many: {n_rows} images allow at most {n_rows - 1}. "
             "Lower n_components or select more samples."
@@ -76,7 +77,7 @@ def check_enough_rows(n_rows: int, n_components: int) -> None:
 
 def fit_components(
     rows: Rows,
-    n_components: int,
+    n_components: int | None,
     method: Method = "pca",
     seed: int = 0,
     report: Report = silent,
@@ -89,7 +90,7 @@ def fit_components(
 
     Args:
         rows: Shape (n, ...); each row is flattened.
-        n_components: How many to find.
+        n_components: How many to find. None asks for `USUAL_COMPONENTS`, or as many as the rows can give.
         method: "pca" or "ica".
         seed: Chooses where ICA starts. PCA does not depend on it.
         report: Told of progress.
@@ -98,12 +99,14 @@ def fit_components(
             them and pixels separate better.
     """
     check_enough_rows(len(rows), n_components)
-    mean, axes, variances, total_variance = fit_pca(rows, n_components, report)
+    # With more components than half the rows, the last ones are portraits of single images.
+    wanted = n_components or max(1, min(USUAL_COMPONENTS, (len(rows) - 1) // 2))
+    mean, axes, variances, total_variance = fit_pca(rows, wanted, report)
     if len(axes) == 0:
         raise InputError(
             f"All {len(rows):,} images look identical, so they have no components. Select others."
         )
-    if len(axes) < n_components:
+    if n_components and len(axes) < n_components:
         raise InputError(
             f"n_components={n_components} is too many: these images differ in only {len(axes)} "
             f"independent ways. Lower n_components to {len(axes)} or select more varied samples."
@@ -116,7 +119,7 @@ def fit_components(
 
     white_scores = basis.transform(rows)
     white_pixels = basis.directions.T * np.sqrt(len(mean))
-    if independent == "auto" and len(rows) >= ROWS_PER_ICA_WEIGHT * n_components**2:
+    if independent == "auto" and len(rows) >= ROWS_PER_ICA_WEIGHT * len(axes) ** 2:
         independent = "scores"
     candidates = []
     for name, white, rotate in [

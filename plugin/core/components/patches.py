@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,14 +10,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..errors import InputError
-from ..images import ImageReader, ImageRows, IntensityScale, Picture, Reads, Request, Source, with_channels
+from ..images import ImageReader, ImageRows, IntensityScale, Picture, Source, in_batches, with_channels
 from ..runtime.progress import Report, silent
 from ..runtime.rows import Rows, batch_slices
 from ..runtime.threads import map_in_threads, single_threaded_libraries
 from .basis import Basis, Method, fit_components
 
 ICA_VALUES = 1 << 26  # ICA holds its patches in memory and passes over them many times.
-ENERGIES_A_BATCH = 256
 PLASTIC_NUMBER = 1.324717957244746
 
 
@@ -74,65 +73,48 @@ class PatchReader(ImageReader):
     ) -> None:
         super().__init__(sources, scale)
         self._side, self._places, self._seed = side, spread_places(per_image, seed), seed
-        self._too_small: dict[int, str] = {}
 
-    def hold(self, count: int) -> Reads[Held]:
+    def hold(self, count: int, report: Report = silent) -> Held:
         """Keep the patches of up to `count` images, drawn at random, in a temporary file."""
         rows, positions = ImageRows((len(self._places) * self._side, self._side)), list[int]()
-
-        def keep(images: list[np.ndarray], their_positions: list[int]) -> None:
-            rows.add([patches.reshape(-1, *patches.shape[2:]) for patches in images])
-            positions.extend(their_positions)
-
         order = self._random_order() if count < len(self.sources) else np.arange(len(self.sources))
         tried = 0
         while len(positions) < count and tried < len(order):  # Others stand in for those that fail.
             drawn = order[tried : tried + count - len(positions)]
             tried += len(drawn)
-            yield from self._read(drawn, np.asarray, keep, rows.batch_size)
+            for batch in in_batches(self._cut_each(drawn, np.asarray, report), rows.batch_size):
+                rows.add([patches.reshape(-1, *patches.shape[2:]) for _, patches in batch])
+                positions += [position for position, _ in batch]
         patches = rows.finish()
         shape = (self._side, self._side, patches.shape[3])
         return Held(patches.reshaped(shape), np.array(positions, int), np.sort(order[tried:]))
 
-    def energies(self, basis: Basis, held: Held | None = None) -> Reads[np.ndarray]:
+    def energies(self, basis: Basis, held: Held | None = None, report: Report = silent) -> np.ndarray:
         """Give `mean_energy` for each of `kept`, shape (images, components). What is `held` is not read."""
         energies = np.empty((len(self.sources), len(basis.filters)), np.float32)
         energy, count = mean_energy(basis, self._side), len(self._places)
-
-        def keep(batch: list[np.ndarray], positions: list[int]) -> None:
-            energies[positions] = batch
-
         if held:
             images = (held.patches[start : start + count] for start in range(0, len(held.patches), count))
             with single_threaded_libraries():
                 energies[held.positions] = list(map_in_threads(energy, images))
-        yield from self._read(
-            held.untried if held else np.arange(len(energies)), energy, keep, ENERGIES_A_BATCH
-        )
+        unread = held.untried if held else np.arange(len(energies))
+        for position, values in self._cut_each(unread, energy, report):
+            energies[position] = values
         return energies[self.kept]
 
-    def _read(
-        self,
-        positions: np.ndarray,
-        reduce: Callable[[np.ndarray], np.ndarray],
-        keep: Callable[[list[np.ndarray], list[int]], None],
-        batch_size: int,
-    ) -> Reads[None]:
-        reason = (
+    def _cut_each(
+        self, positions: np.ndarray, reduce: Callable[[np.ndarray], np.ndarray], report: Report
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield the position of each image that is large enough, and what `reduce` makes of its patches."""
+        too_small = (
             f"It is smaller than a patch of {self._side}×{self._side} pixels. Lower patch_size to include it."
         )
-
-        def sort_out(batch: list[tuple[int, np.ndarray | None]]) -> None:
-            self._too_small |= {position: reason for position, result in batch if result is None}
-            if results := {position: result for position, result in batch if result is not None}:
-                keep(list(results.values()), list(results))
-
-        if len(positions):
-            only = positions if len(positions) < len(self.sources) else None
-            yield Request(
-                self, partial(_cut, self._places, self._side, reduce), sort_out, batch_size, only=only
-            )
-        self.skipped |= self._too_small
+        cut = partial(_cut, self._places, self._side, reduce)
+        for position, result in self.map(cut, only=positions, work="heavy", report=report):
+            if result is None:
+                self.skipped[position] = too_small
+            else:
+                yield position, result
 
     def _random_order(self) -> np.ndarray:
         # By checksum, a file's crops stay together, and other files do not change its turn.
@@ -148,7 +130,7 @@ def _cut(
 
 
 def fit_patch_components(
-    patches: Rows, n_components: int, method: Method, seed: int = 0, report: Report = silent
+    patches: Rows, n_components: int | None, method: Method, seed: int = 0, report: Report = silent
 ) -> Basis:
     """Find the principal or independent components of patches, shape (n, side, side, channels)."""
     if all((patches[batch] == patches[:1]).all() for batch in batch_slices(patches)):

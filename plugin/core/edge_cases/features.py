@@ -1,27 +1,30 @@
 """Everything that is measured of a dataset's images, in one decode."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
 import numpy as np
 
-from ..images import ImageReader, Picture, Reads, Request, resize, with_channels
+from ..images import Encoder, ImageReader, Picture, in_batches, resize, with_channels
 from ..metadata import signals
-from ..runtime.cluster import on_workers
+from ..runtime.progress import Report, silent
 from ..runtime.rows import RowFile, Rows
 from .statistics import FINEST_SIDE, SIDE, describe_pixels
 from .traits import TRAITS, measure
 
-BATCH = 64
+VERSION = 1
+"""Of the statistics, the traits and the networks' pooling. Raise it when any changes, as they are cached."""
+
+ROWS_A_BATCH = 1024
 
 
 class Network(Protocol):
     """What describes images."""
 
-    threads: int
-    """How many threads may call `describe` at once."""
+    name: str
+    """Tells it from any network that would describe an image differently."""
 
     def describe(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
         """Turn uint8 (n, SIDE, SIDE, 3) into blocks of shape (n, width). All but "other" are aspects."""
@@ -42,33 +45,25 @@ class Features:
     traits: np.ndarray
 
 
-def features_of(reader: ImageReader, network: Network, version: int = signals.VERSION) -> Reads[Features]:
+def read_features(
+    reader: ImageReader, network: Network, version: int = signals.VERSION, report: Report = silent
+) -> Features:
     """Measure every readable image, with a `version` of the signals. The features go to a temporary file."""
-    rows: RowFile | None = None
-    traits = np.empty((len(reader.sources), len(TRAITS)), np.float32)
-    aspects = []
+    blank = np.zeros((SIDE, SIDE, 3), np.uint8)
+    blocks = _blocks(network, blank[None], describe_pixels(blank, blank)[None])
+    ends = np.cumsum([0, *(block.shape[1] for block in blocks.values())]).tolist()
+    aspects = [(ends[index], ends[index + 1]) for index, name in enumerate(blocks) if name != "other"]
+    record = np.dtype([("traits", np.float32, len(TRAITS)), ("features", np.float16, ends[-1])])
 
-    def store(described: Iterable[tuple[dict[str, np.ndarray], np.ndarray]]) -> None:
-        nonlocal rows, aspects
-        for blocks, batch_traits in described:
-            ends = np.cumsum([0, *(block.shape[1] for block in blocks.values())]).tolist()
-            aspects = [(ends[index], ends[index + 1]) for index, name in enumerate(blocks) if name != "other"]
-            rows = rows or RowFile((ends[-1],), np.float16)
-            traits[len(rows) : len(rows) + len(batch_traits)] = batch_traits
-            rows.append(np.hstack(list(blocks.values())))
-
-    with on_workers(partial(_describe_batch, network), network.threads) as describing:
-        # The model can tell grain from grain, so images that are scored later must be decoded just alike.
-        yield Request(
-            reader,
-            partial(_measure, version),
-            lambda batch: store(describing.push(batch)),
-            BATCH,
-            (FINEST_SIDE,) * 2,
-            exactly=True,
-        )
-        store(describing.drain())
-    return Features(rows or np.empty((0, 0)), aspects, traits[: len(rows or ())])
+    encoder = Encoder(f"edge cases {VERSION} {version} {network.name}", partial(_encode, network, record))
+    # The model can tell grain from grain, so images that are scored later must be decoded just alike.
+    encoded = reader.encode(partial(_measure, version), encoder, (FINEST_SIDE, FINEST_SIDE), report)
+    rows, traits = RowFile((ends[-1],), np.float16), np.empty((len(reader.sources), len(TRAITS)), np.float32)
+    for batch in in_batches(encoded, ROWS_A_BATCH):
+        records = np.frombuffer(b"".join(batch), record)
+        traits[len(rows) : len(rows) + len(batch)] = records["traits"]
+        rows.append(records["features"])
+    return Features(rows, aspects, traits[: len(rows)])
 
 
 def _measure(version: int, picture: Picture) -> tuple[np.ndarray, ...]:
@@ -76,8 +71,13 @@ def _measure(version: int, picture: Picture) -> tuple[np.ndarray, ...]:
     return thumbnail, describe_pixels(picture.pixels, thumbnail), measure(picture.pixels, thumbnail, version)
 
 
-def _describe_batch(
-    network: Network, batch: list[tuple[np.ndarray, ...]]
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    thumbnails, statistics, traits = map(np.array, zip(*batch, strict=True))
-    return {"statistics": statistics, **network.describe(thumbnails)}, traits
+def _encode(network: Network, record: np.dtype, measured: list[tuple[np.ndarray, ...]]) -> list[bytes]:
+    thumbnails, statistics, traits = map(np.array, zip(*measured, strict=True))
+    records = np.empty(len(measured), record)
+    records["traits"] = traits
+    records["features"] = np.hstack(list(_blocks(network, thumbnails, statistics).values()))
+    return [each.tobytes() for each in records]
+
+
+def _blocks(network: Network, thumbnails: np.ndarray, statistics: np.ndarray) -> dict[str, np.ndarray]:
+    return {"statistics": statistics, **network.describe(thumbnails)}

@@ -1,6 +1,9 @@
 """The two networks that can describe images: a pretrained one, and the dataset's own. This loads torch."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -17,16 +20,17 @@ from ..runtime.devices import (
     computing_on,
     fastest_dtype,
     on_this_thread,
-    pass_slices,
     to_device,
 )
 from ..runtime.progress import Report
 from ..runtime.rows import Rows
-from ..runtime.threads import core_count
 
 BACKBONE = "resnet18.a1_in1k"
 CELLS_A_CODE = 4  # The fast autoencoder describes each quarter of an image.
+IMAGES_A_PASS = {"cpu": 8, "gpu": 64}  # Eight fit a processor's cache.
 OFFLINE = "Or pass features='autoencoder', which trains on your own images and downloads nothing."
+
+_GPU = threading.Lock()  # MPS takes one thread at a time.
 
 
 class PretrainedNetwork:
@@ -35,22 +39,20 @@ class PretrainedNetwork:
     def __init__(self, device: str | None, report: Report, revision: str | None = None) -> None:
         self._device = choose_device(device)
         self._dtype = fastest_dtype(self._device)
-        self.threads = _threads_for(self._device)
         model = load_timm(BACKBONE, report, OFFLINE, revision, features_only=True, out_indices=(0, 1, 2, 3))
         self.revision = revision_of(model)
+        self.name = f"{BACKBONE} {self.revision} {self._dtype} {_runtime(self._device)}"
         self._model = to_device(model, self._device)
         for layer in model.modules():
             if isinstance(layer, torch.nn.Conv2d):
                 # Rounded alike on every device, so that a stored model scores alike on all.
                 layer.bfloat16().to(self._dtype)
 
-    @torch.inference_mode()
     def describe(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
         """Give the mean and the peak response of each channel, for uint8 of shape (n, height, width, 3)."""
-        with computing_on(self._device), on_this_thread():
-            passes = [self._pool(thumbnails[batch]) for batch in pass_slices(thumbnails, self._device)]
-        return {name: np.concatenate([pooled[name] for pooled in passes]) for name in passes[0]}
+        return _in_passes(self._pool, thumbnails, self._device)
 
+    @torch.inference_mode()
     def _pool(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
         stages = self._model(normalised(self._model, thumbnails, self._device).bfloat16().to(self._dtype))
         # Averaging in two steps spares a float32 copy of each stage, and loses next to no precision.
@@ -74,7 +76,8 @@ class OwnNetwork:
 
     def __init__(self, model: Autoencoder) -> None:
         self._model = model
-        self.threads = _threads_for(model.device)
+        weights = hashlib.sha256(b"".join(array.tobytes() for array in model.to_arrays().values()))
+        self.name = f"autoencoder {weights.hexdigest()} {_runtime(model.device)}"
 
     @classmethod
     def train(
@@ -92,9 +95,11 @@ class OwnNetwork:
 
     def describe(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
         """Give each image's code and reconstruction error, for uint8 of shape (n, height, width, 3)."""
+        return _in_passes(self._pool, thumbnails, self._model.device)
+
+    def _pool(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
         small = np.array([resize(thumbnail, self.SIZE) for thumbnail in thumbnails])
-        with computing_on(self._model.device), on_this_thread():
-            codes, errors = self._model.encode_pass(with_channels(small, self._model.image_shape[2]))
+        codes, errors = self._model.encode_pass(with_channels(small, self._model.image_shape[2]))
         cells = np.sqrt(codes.reshape(len(small), -1, CELLS_A_CODE))
         return {"textures": cells.mean(axis=2), "other": np.log(errors + 1e-6)[:, None]}
 
@@ -102,5 +107,18 @@ class OwnNetwork:
         return self._model.to_arrays()
 
 
-def _threads_for(device: torch.device) -> int:
-    return core_count() if device.type == "cpu" else 1
+def _in_passes(
+    pool: Callable[[np.ndarray], dict[str, np.ndarray]], thumbnails: np.ndarray, device: torch.device
+) -> dict[str, np.ndarray]:
+    """Fill every pass up to one size. Torch chooses its kernels, and so its rounding, by that size."""
+    on_cpu = device.type == "cpu"
+    size = IMAGES_A_PASS["cpu" if on_cpu else "gpu"]
+    filled = np.pad(thumbnails, [(0, -len(thumbnails) % size), (0, 0), (0, 0), (0, 0)])
+    with nullcontext() if on_cpu else _GPU, computing_on(device), on_this_thread():
+        passes = [pool(filled[start : start + size]) for start in range(0, len(filled), size)]
+    return {name: np.concatenate([each[name] for each in passes])[: len(thumbnails)] for name in passes[0]}
+
+
+def _runtime(device: torch.device) -> str:
+    """Name what a network's rounding depends on, beside its weights."""
+    return f"{torch.__version__} {device} {torch.backends.cpu.get_cpu_capability()}"

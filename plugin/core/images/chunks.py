@@ -1,103 +1,164 @@
-"""Spreads work over threads in chunks, paced by how long it turns out to take."""
+"""From some consecutive sources to what is measured of them. It runs on any thread, or on a worker."""
 
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, NamedTuple
 
-from ..runtime.threads import map_in_threads
+from ..runtime.cache import Cache, cache_key
+from .boxes import Region, clip_box
+from .decoding import Decoding, NeedsScale, Picture, Size, Source
+from .files import UnreadableImage
+from .formats import explain
+from .notes import Remark, Tally
+from .scale import IntensityScale
 
-_CHUNK_SECONDS = 0.05  # Long enough to hide the cost of handing it to a thread.
-_TIMEOUT_SECONDS = 0.5  # Keeps reports frequent and memory small when large files follow tiny ones.
-_MAX_LENGTH = 1024
-_MAX_BYTES = 8 << 20
-_QUICK_SECONDS = 40e-6  # Items quicker than this never gain from threads,
-_SLOW_SECONDS = 2e-3  # and those slower than this always do.
-_CONTENTION = 3  # How much slower quick items seem while they are not taking turns.
-_TRIAL_SECONDS = 0.15
-_STEADY_SECONDS = 5.0
+# Where large files follow tiny ones, these keep reports frequent and memory small.
+MOST_SECONDS = 0.5
+MOST_BYTES = 16 << 20
 
 
-class Chunk(Protocol):
-    """The outcome of working on some consecutive items."""
+class Encoder(NamedTuple):
+    """A costly step after `measure`, such as a network. What it gives is cached.
+
+    Attributes:
+        name: Changes whenever the same pixels come to give other bytes, through `measure` or through this.
+        encode: Takes the results of `measure` for some pictures, and gives bytes for each. Those must not
+            depend on the other pictures.
+    """
+
+    name: str
+    encode: Callable[[list[Any]], list[bytes]]
+
+
+class Task(NamedTuple):
+    """Some consecutive sources of a pass.
+
+    Attributes:
+        span: Which of the pass's sources they are.
+        sources: What to read.
+        positions: The place of each among all the reader's sources.
+        scale: As far as it is known.
+    """
+
+    span: range
+    sources: Sequence[Source]
+    positions: Sequence[int]
+    scale: IntensityScale | None
+
+
+@dataclass
+class Chunk:
+    """What came of a task, and the `rest` of its span, for which time, memory or a scale was lacking."""
 
     rest: range
-    """The items at the end that are still to do."""
-
-    @property
-    def nbytes(self) -> int:
-        """About how much memory it holds."""
-
-
-Outcome = TypeVar("Outcome", bound=Chunk)
+    results: list[Any] = field(default_factory=list)
+    skipped: dict[int, str] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Tally)
+    needs_scale: str | None = None
 
 
-class _Turns:
-    """Finds out whether chunks should take turns: passing the GIL around can cost more than threads gain."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self._begin(taken=False, seconds=_TRIAL_SECONDS)
-
-    def learn(self, done: int, seconds_each: float, alone: bool) -> None:
-        """Hear of a finished chunk. Where the answer is not plain, the other way is tried now and then."""
-        self._done += done
-        is_quick = seconds_each < _QUICK_SECONDS * (1 if alone else _CONTENTION)
-        if is_quick or seconds_each > _SLOW_SECONDS:
-            self._begin(is_quick, _TRIAL_SECONDS)
-        elif (elapsed := time.perf_counter() - self._since) > self._seconds:
-            rate, rival = self._done / elapsed, self._rival
-            if rival is None:
-                self._begin(not self.taken, _TRIAL_SECONDS, rival=rate)
-            else:
-                self._begin(self.taken if rate > rival else not self.taken, _STEADY_SECONDS)
-
-    def _begin(self, taken: bool, seconds: float, rival: float | None = None) -> None:
-        self.taken, self._seconds, self._rival = taken, seconds, rival
-        self._since, self._done = time.perf_counter(), 0
-
-
-def cut_into_spans(
-    items: range, length: Callable[[], int], end_of_group: Callable[[int], int]
-) -> Iterator[range]:
-    """Cut items into spans of `length()`, or longer where that would split a group."""
-    start = items.start
-    while start < items.stop:
-        stop = end_of_group(min(start + length(), items.stop) - 1)
-        yield range(start, stop)
-        start = stop
+def read_chunk(
+    measure: Callable[[Picture], Any], encoder: Encoder | None, min_size: Size | None, task: Task
+) -> Chunk:
+    """Measure a task's sources, file by file."""
+    chunk, deadline = Chunk(task.span), time.perf_counter() + MOST_SECONDS
+    done = held_bytes = 0
+    with Cache("pixels") as pixel_cache, Cache("features") as feature_cache:
+        encodings = _Encodings(encoder, feature_cache) if encoder else None
+        for _, members in groupby(zip(task.positions, task.sources, strict=True), lambda pair: pair[1].path):
+            sources = dict(members)
+            try:
+                pictures = _read_file(sources, min_size, task.scale, chunk, pixel_cache, encodings)
+            except NeedsScale as need:
+                # Finding the range is left to the calling thread, where it can report and be cancelled.
+                chunk.needs_scale = need.args[0]
+                break
+            chunk.results += map(measure, pictures)
+            done += len(sources)
+            if pictures:
+                held_bytes += len(pictures) * _array_bytes(chunk.results[-1])
+            if held_bytes > MOST_BYTES or time.perf_counter() > deadline:
+                break
+        if encodings:
+            chunk.results = encodings.complete(chunk.results)
+    chunk.rest = task.span[done:]
+    return chunk
 
 
-def map_in_chunks(
-    work: Callable[[range, float], Outcome], items: range, end_of_group: Callable[[int], int]
-) -> Iterator[Outcome]:
-    """Yield the outcomes of `work` in order, until it has covered all the items.
+class _Encodings:
+    """An encoder's results for one chunk, in order: those that were cached, and gaps for the others.
 
-    Args:
-        work: Takes items and a deadline by `time.perf_counter`. What it leaves undone, it is given again
-            once its outcome has been yielded.
-        items: Their positions.
-        end_of_group: Gives the position after the group that an item is in. No chunk splits a group.
+    A cached value starts with a byte for the remarks on its file, so that a run's notes are the same too.
     """
-    length, turns = 1, _Turns()
 
-    def paced(part: range) -> Outcome:
-        nonlocal length
-        alone = turns.taken
-        with turns.lock if alone else nullcontext():
-            started = time.perf_counter()
-            outcome = work(part, started + _TIMEOUT_SECONDS)
-            seconds = time.perf_counter() - started
-        if done := outcome.rest.start - part.start:
-            seconds_each = max(seconds / done, _CHUNK_SECONDS / _MAX_LENGTH)
-            length = max(
-                1, min(int(_CHUNK_SECONDS / seconds_each), done * _MAX_BYTES // (outcome.nbytes + 1))
-            )
-            turns.learn(done, seconds / done, alone)
-        return outcome
+    def __init__(self, encoder: Encoder, cache: Cache) -> None:
+        self._encoder, self._cache = encoder, cache
+        self._results: list[bytes] = []
+        self._gaps: list[tuple[int, bytes, Remark]] = []
 
-    for outcome in map_in_threads(paced, cut_into_spans(items, lambda: length, end_of_group)):
-        yield outcome
-        if outcome.rest:
-            yield from map_in_chunks(work, outcome.rest, end_of_group)
+    def keys(self, decoding: Decoding, regions: Sequence[Region | None]) -> list[bytes]:
+        file_key = decoding.key()
+        return [cache_key(self._encoder.name, file_key, region) for region in regions]
+
+    def recall(self, keys: list[bytes]) -> Remark | None:
+        """Take all of a file's results from the cache and give its remarks, or else take none."""
+        values = [value for key in keys if (value := self._cache.get(key))]
+        if len(values) < len(keys):
+            return None
+        self._results += [value[1:] for value in values]
+        return Remark(values[0][0])
+
+    def leave_gaps(self, keys: list[bytes], remarks: Remark) -> None:
+        for key in keys:
+            self._gaps.append((len(self._results), key, remarks))
+            self._results.append(b"")
+
+    def complete(self, measured: list[Any]) -> list[bytes]:
+        """Fill the gaps from what was measured for them."""
+        encoded = self._encoder.encode(measured) if measured else []
+        for (index, key, remarks), result in zip(self._gaps, encoded, strict=True):
+            self._results[index] = result
+            self._cache.put(key, bytes([remarks.value]) + result)
+        return self._results
+
+
+def _read_file(
+    sources: dict[int, Source],
+    min_size: Size | None,
+    scale: IntensityScale | None,
+    chunk: Chunk,
+    pixel_cache: Cache,
+    encodings: _Encodings | None,
+) -> list[Picture]:
+    """Cut the pictures that are to be measured from one file, and note in `chunk` those that fail."""
+    regions: dict[int, Region | None] = {}
+    for position, (_, box) in sources.items():
+        try:
+            regions[position] = None if box is None else clip_box(box)
+        except UnreadableImage as error:
+            chunk.skipped[position] = str(error)
+    if not regions:
+        return []
+    try:
+        decoding = Decoding(sources, regions, min_size, scale)
+        if encodings:
+            keys = encodings.keys(decoding, list(regions.values()))
+            if (recalled := encodings.recall(keys)) is not None:
+                chunk.tally.count(decoding.facts, recalled)
+                return []
+        pictures, remarks = decoding.pictures(pixel_cache)
+    except NeedsScale:
+        raise
+    except Exception as error:  # On a damaged file, decoders raise all sorts.
+        chunk.skipped.update(dict.fromkeys(regions, explain(error)))
+        return []
+    chunk.tally.count(decoding.facts, remarks)
+    if encodings:
+        encodings.leave_gaps(keys, remarks)
+    return pictures
+
+
+def _array_bytes(result: object) -> int:
+    return sum(map(_array_bytes, result)) if isinstance(result, tuple) else getattr(result, "nbytes", 0)

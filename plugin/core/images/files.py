@@ -1,5 +1,6 @@
 """What the readers of all formats take and give."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Callable
@@ -27,11 +28,18 @@ TRUNCATED = "The file is truncated or damaged. Replace it with a whole copy."
 
 
 class File(NamedTuple):
-    """A file and its first bytes, which are all of a small one."""
+    """A file and its first bytes, which are all of a small one. A larger one has a `stamp`."""
 
     path: str
     size: int
     head: bytes
+    stamp: tuple[int, ...] = ()
+    """Its inode, and the times at which its content and its inode last changed."""
+
+    def identity(self) -> tuple:
+        """Give what changes whenever its content does, and stays when its folder is moved."""
+        name = Path(self.path).name if self.stamp else None  # Some file systems have no inodes.
+        return hashlib.sha256(self.head).digest(), self.size, self.stamp, name
 
     def whole(self) -> bytes:
         return self.head if len(self.head) >= self.size else Path(self.path).read_bytes()
@@ -107,7 +115,7 @@ def read_head(path: str) -> File:
         raise UnreadableImage(_NOT_A_FILE)
     if not head:
         raise UnreadableImage("The file is empty. Replace it with a whole copy.")
-    return File(path, status.st_size, head)
+    return File(path, status.st_size, head, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
 
 
 def split_alpha(values: np.ndarray) -> Raster:

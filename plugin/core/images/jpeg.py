@@ -24,16 +24,19 @@ _LOST_PIXELS = re.compile("premature end|bad (huffman|arithmetic) code|instead o
 
 def open_jpeg(file: File) -> OpenImage:
     """Read the header of a JPEG, or of the first image of an MPO."""
-    stored = file.whole()
-    data = stored if stored.endswith(_END_MARKER) else _with_end_marker(stored)
     try:
-        height, width, colorspace, _ = simplejpeg.decode_jpeg_header(data)
-        channels = _CHANNELS[colorspace]
-    except (ValueError, KeyError):
-        image = JpegImageFile(io.BytesIO(data))
-        (width, height), channels = image.size, len(image.getbands())
+        header, (height, width, channels) = file.head, _read_header(file.head)
+    except (ValueError, KeyError):  # It is unusual, or a large preview comes before it.
+        header = _with_end_marker(file.whole())
+        try:
+            height, width, channels = _read_header(header)
+        except (ValueError, KeyError):
+            image = JpegImageFile(io.BytesIO(header))
+            (width, height), channels = image.size, len(image.getbands())
 
     def decode(reduction: int) -> Raster:
+        stored = file.whole()
+        data = _with_end_marker(stored)
         # Zero is the full size. Asked for by number, a tiny image could come at 7/8, rounded up.
         rows, columns = (-(-height // reduction), -(-width // reduction)) if reduction > 1 else (0, 0)
         colours = "GRAY" if channels == 1 else "RGB"
@@ -48,13 +51,20 @@ def open_jpeg(file: File) -> OpenImage:
             values = values[: round(height / reduction) or 1, : round(width / reduction) or 1]
         return Raster(values)
 
-    orientation = _orientation(data)
+    orientation = _orientation(header)
     facts = FileFacts("JPEG", *upright_size(width, height, orientation), 8, channels, file.size)
     return OpenImage(facts, decode, orientation)
 
 
+def _read_header(data: bytes) -> tuple[int, int, int]:
+    height, width, colorspace, _ = simplejpeg.decode_jpeg_header(data)
+    return height, width, _CHANNELS[colorspace]
+
+
 def _with_end_marker(data: bytes) -> bytes:
     """Close a file that may lack only its end marker. If it lacks pixels too, libjpeg still says so."""
+    if data.endswith(_END_MARKER):
+        return data
     data = data.rstrip(b"\0")  # An unfinished download's zeros would pass for pixels.
     # Cut between two scans, a progressive file would pass for whole.
     return data if _PROGRESSIVE_MARKER in data else data + _END_MARKER

@@ -2,51 +2,57 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from enum import Flag, auto
 
 import numpy as np
 
 from ..words import counted
-from .files import FileFacts, Range, Raster
+from .files import FileFacts, Range
 
 _CLIPPED_SHARE = 0.25
 _SAMPLE_SIDE = 32
 
-_MULTI_PAGE = "Only the first of several pages or frames was used, in {files}."
-_UNREAD_BANDS = (
-    "Only the first three bands, or the first of two, were used in {files}. "
-    "To analyse the others, such as infrared, save them as images of their own."
-)
-_CLIPPED = (
-    "Much of {files} is brighter than the dataset's intensity scale, and was read as white. "
-    "If these come from another source, analyse them apart."
-)
-_DIM = (
-    "The values of {files} fit in 12 bits while others fill 16, so they were read as dark. "
-    "If these come from another source, analyse them apart."
-)
+
+class Remark(Flag):
+    """What may be worth saying about how one file was read."""
+
+    MULTI_PAGE = auto()
+    UNREAD_BANDS = auto()
+    CLIPPED = auto()
+    DIM = auto()
+
+
+NO_REMARK = Remark(0)
+_WORDING = {
+    Remark.CLIPPED: "Much of {files} is brighter than the dataset's intensity scale, and was read as white. "
+    "If these come from another source, analyse them apart.",
+    Remark.MULTI_PAGE: "Only the first of several pages or frames was used, in {files}.",
+    Remark.UNREAD_BANDS: "Only the first three bands, or the first of two, were used in {files}. "
+    "To analyse the others, such as infrared, save them as images of their own.",
+    Remark.DIM: "The values of {files} fit in 12 bits while others fill 16, so they were read as dark. "
+    "If these come from another source, analyse them apart.",
+}
+
+
+def misfit_of(values: np.ndarray, value_range: Range) -> Remark:
+    """Tell whether the dataset's scale, rather than its content, may make a deep image look odd."""
+    sample = values[:: 1 + len(values) // _SAMPLE_SIDE, :: 1 + values.shape[1] // _SAMPLE_SIDE]
+    if (sample > value_range[1]).mean() > _CLIPPED_SHARE:
+        return Remark.CLIPPED
+    return Remark.DIM if value_range == (0, 65535) and 2048 <= sample.max() < 4096 else NO_REMARK
 
 
 @dataclass
 class Tally:
-    """Counts of files, by their bit depth and by the notes that apply to them."""
+    """Counts of files, by their bit depth and by the remarks that apply to them."""
 
     depths: Counter[int] = field(default_factory=Counter)
-    remarks: Counter[str] = field(default_factory=Counter)
+    remarks: Counter[Remark] = field(default_factory=Counter)
 
-    def count_file(self, facts: FileFacts, raster: Raster) -> None:
+    def count(self, facts: FileFacts, remarks: Remark) -> None:
         self.depths[max(facts.bit_depth, 8)] += 1
-        if facts.multi_page:
-            self.remarks[_MULTI_PAGE] += 1
-        if raster.has_unread_bands:
-            self.remarks[_UNREAD_BANDS] += 1
-
-    def count_misfit(self, values: np.ndarray, value_range: Range) -> None:
-        """Count a deep image if the dataset's scale, rather than its content, may make it look odd."""
-        sample = values[:: 1 + len(values) // _SAMPLE_SIDE, :: 1 + values.shape[1] // _SAMPLE_SIDE]
-        if (sample > value_range[1]).mean() > _CLIPPED_SHARE:
-            self.remarks[_CLIPPED] += 1
-        elif value_range == (0, 65535) and 2048 <= sample.max() < 4096:
-            self.remarks[_DIM] += 1
+        if remarks is not NO_REMARK:
+            self.remarks.update(remarks)
 
     def add(self, other: "Tally") -> None:
         self.depths += other.depths
@@ -54,7 +60,9 @@ class Tally:
 
     def notes(self) -> list[str]:
         notes = [
-            remark.format(files=counted(count, "file")) for remark, count in sorted(self.remarks.items())
+            text.format(files=counted(self.remarks[remark], "file"))
+            for remark, text in _WORDING.items()
+            if self.remarks[remark]
         ]
         if len(self.depths) > 1:
             mix = ", ".join(

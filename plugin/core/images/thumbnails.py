@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from ..runtime.progress import Report, silent
 from ..runtime.rows import BATCH_VALUES, RowFile, batch_slices
 from .decoding import Picture, Size
-from .passes import Reads, Request
-from .reader import ImageReader
+from .reader import ImageReader, in_batches
 from .resizing import resize, with_channels
 
 # Lossy formats leave a grey image's channels up to this many levels apart, on average and anywhere.
@@ -49,11 +49,17 @@ class ImageRows:
                 self._rows.append(with_channels(old[batch], channels))
 
 
-def thumbnails_of(reader: ImageReader, size: Size, channels: int | None = None) -> Reads[RowFile]:
+def read_thumbnails(
+    reader: ImageReader, size: Size, channels: int | None = None, report: Report = silent
+) -> RowFile:
     """Stretch a reader's readable images or crops to one height and width, as `ImageRows` keeps them."""
     rows = ImageRows(size, channels)
     # Decoding to twice the size keeps the mean error over photos near one level in 255.
-    yield Request(reader, partial(_thumbnail, size), rows.add, rows.batch_size, (2 * size[0], 2 * size[1]))
+    thumbnails = reader.map(
+        partial(_thumbnail, size), min_size=(2 * size[0], 2 * size[1]), work="portable", report=report
+    )
+    for batch in in_batches(thumbnails, rows.batch_size):
+        rows.add(batch)
     return rows.finish()
 
 

@@ -6,8 +6,6 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans
-from threadpoolctl import threadpool_limits
 
 from ..images import resize
 from ..runtime.progress import Report, silent
@@ -18,8 +16,7 @@ Result = TypeVar("Result")
 
 EXACT_ROWS = 256  # float32 adds up so many squared 8-bit values without rounding.
 LAYOUT_SIDE = 8  # Clusters compare layouts, which small shifts and textures do not change.
-CLUSTERED_ROWS = 1000
-LEAST_CLUSTER = 5
+FEW_GROUPS = 32  # For so few, a dense product is quicker than a sparse one.
 
 
 class Moments(NamedTuple):
@@ -98,6 +95,8 @@ def average(pixels: Rows, members: Sequence[np.ndarray], report: Report = silent
         values, here = images.reshape(len(images), -1), marks[batch]
         present = np.unique(here.indices)
         weights = here[:, present].T
+        if len(present) <= FEW_GROUPS:
+            weights = weights.toarray()
         return present, weights @ values, weights @ np.square(values, out=values)
 
     sums, squares = np.zeros((2, len(members), math.prod(pixels.shape[1:])))
@@ -113,22 +112,6 @@ def average(pixels: Rows, members: Sequence[np.ndarray], report: Report = silent
 def positions_by_label(labels: np.ndarray, count: int) -> list[np.ndarray]:
     """List where each of the labels 0 to `count` - 1 occurs."""
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels, minlength=count).cumsum()[:-1])
-
-
-def fit_clusters(
-    pixels: Rows, members: Sequence[np.ndarray], n_clusters: int, seed: int = 0, report: Report = silent
-) -> Clusters:
-    """Split each group by k-means on its images' layouts. Small or uniform groups get fewer clusters."""
-    rng, centres = np.random.default_rng(seed), []
-    # Each fit is too small to gain from threads.
-    with threadpool_limits(1):
-        for group, positions in enumerate(members):
-            report("Clustering", group / len(members))
-            if len(positions) > CLUSTERED_ROWS:
-                positions = np.sort(rng.choice(positions, CLUSTERED_ROWS, replace=False))
-            layouts = shrink_rows(pixels, positions, LAYOUT_SIDE).reshape(len(positions), -1)
-            centres.append(_modes(layouts, n_clusters, seed))
-    return Clusters(np.concatenate(centres), np.repeat(np.arange(len(members)), list(map(len, centres))))
 
 
 def distances_from_means(
@@ -180,14 +163,6 @@ def place(
         nearest.append(batch_nearest)
         sums[present] += batch_sums.reshape(-1, *pixels.shape[1:])
     return Placing(np.concatenate(distances), np.concatenate(nearest), sums)
-
-
-def _modes(layouts: np.ndarray, most: int, seed: int) -> np.ndarray:
-    count = min(most, len(layouts) // LEAST_CLUSTER, len({row.tobytes() for row in layouts.round()}))
-    if count < 2:
-        return layouts.mean(axis=0, keepdims=True)
-    kmeans = KMeans(count, n_init=3, tol=1e-3, random_state=seed).fit(layouts)
-    return kmeans.cluster_centers_[np.argsort(-np.bincount(kmeans.labels_), kind="stable")]
 
 
 def _map_batches(

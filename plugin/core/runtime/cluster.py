@@ -1,16 +1,23 @@
 """Sending per-batch work to a Dask cluster, when the caller has named one."""
 
-from collections.abc import Callable, Iterable, Iterator
+import pickle
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import partial
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from ..errors import InputError, missing_extra
-from .threads import Pipeline, on_threads
+from .portable import Installed, call, loads
+from .threads import Mapper, map_ahead, on_threads
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+WORKER_GRACE_SECONDS = 15  # Dask restarts a worker that was killed within a few seconds.
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -35,40 +42,60 @@ def has_cluster() -> bool:
     return _client.get() is not None
 
 
+def configured_scheduler() -> str | None:
+    """Give the address in DASK_SCHEDULER_ADDRESS or in Dask's configuration files, if Dask is installed."""
+    if not find_spec("distributed"):
+        return None
+    import dask.config
+
+    return dask.config.get("scheduler-address", None)
+
+
 def on_workers(
     function: Callable[[Task], Result], threads: int
-) -> AbstractContextManager[Pipeline[Task, Result]]:
-    """Lend a pipeline that calls `function` on the cluster if there is one, and else on so many threads."""
-    return nullcontext(_on_client(function)) if has_cluster() else on_threads(function, threads)
+) -> AbstractContextManager[Mapper[Task, Result]]:
+    """Lend a function that maps `function` over tasks: on the cluster if there is one, and else here."""
+    if (client := _client.get()) is not None:
+        return nullcontext(_on_client(client, function))
+    return on_threads(function, threads) if threads > 1 else nullcontext(partial(map, function))
 
 
-def map_batches(function: Callable[[Task], Result], batches: Iterable[Task]) -> Iterator[Result]:
-    """Yield `function(batch)` in order: from the cluster if there is one, and else from this thread."""
-    return _on_client(function).map(batches) if has_cluster() else map(function, batches)
+def _on_client(client: Any, function: Callable[[Task], Result]) -> Mapper[Task, Result]:
+    import cloudpickle
 
-
-def _on_client(function: Callable[[Task], Result]) -> Pipeline[Task, Result]:
-    client = _client.get()
     if not (threads := sum(client.nthreads().values())):
         raise InputError("The Dask cluster has no workers. Start some, or wait until they have joined.")
     # A task and not scattered data, so that the scheduler can make it again when a worker dies with it.
-    shared = client.submit(_unwrap, _Opaque(function), pure=False)
-    return Pipeline(lambda batch: client.submit(_call, shared, _Opaque(batch), pure=False), threads)
+    shared = client.submit(Installed(loads), cloudpickle.dumps(function), pure=False)
+
+    def submit(task: Task) -> Callable[[], Result]:
+        # As bytes, Dask does not search a task for others, which is slow and would mistake paths for keys.
+        return partial(
+            _result, client, client.submit(Installed(call), shared, pickle.dumps(task), pure=False)
+        )
+
+    return partial(map_ahead, submit, threads=threads)
 
 
-class _Opaque:
-    """Keeps Dask from searching a batch for tasks, which is slow and would mistake paths for their keys."""
+def _result(client: Any, future: Any) -> Any:
+    """Wait for a task. Dask itself would wait for ever for a worker to join."""
+    from distributed import KilledWorker
 
-    def __init__(self, content: Any) -> None:
-        self.content = content
-
-
-def _unwrap(wrapped: _Opaque) -> Any:
-    return wrapped.content
-
-
-def _call(function: Callable[[Any], Result], batch: _Opaque) -> Result:
-    return function(batch.content)
+    last_seen = time.monotonic()
+    while True:
+        try:
+            return loads(future.result(timeout=1))
+        except TimeoutError:
+            if client.status == "running" and client.nthreads():
+                last_seen = time.monotonic()
+            if time.monotonic() - last_seen < WORKER_GRACE_SECONDS:
+                continue
+            cause = "has lost its last worker" if client.status == "running" else "has stopped answering"
+        except KilledWorker:
+            cause = "lost several workers on the same images, perhaps for want of memory"
+        except CancelledError:
+            cause = "has stopped answering"
+        raise InputError(f"The Dask cluster {cause}, so nothing was saved. Restart it, and try again.")
 
 
 def _connect(address: str) -> Any:

@@ -1,7 +1,9 @@
 """Where torch computes, and in what precision."""
 
+import math
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import TypeVar
@@ -11,7 +13,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 from ..errors import InputError, ResultWarning
-from .rows import Rows, batch_slices
+from .rows import Rows
 from .threads import core_count
 
 Module = TypeVar("Module", bound=torch.nn.Module)
@@ -91,9 +93,15 @@ def precision(device: torch.device, dtype: torch.dtype) -> AbstractContextManage
     return nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype)
 
 
+def pass_length(images: Rows, device: torch.device) -> int:
+    """Count the images of a pass through the network that fits a CPU's cache, or keeps a GPU busy."""
+    return max(1, (1 << 18 if device.type == "cpu" else 1 << 22) // math.prod(images.shape[1:-1]))
+
+
 def pass_slices(images: Rows, device: torch.device) -> Iterator[slice]:
-    """Cut images into passes through the network that fit a CPU's cache, or keep a GPU busy."""
-    return batch_slices(images, (1 << 18 if device.type == "cpu" else 1 << 22) * images.shape[-1])
+    """Cut images into passes."""
+    length = pass_length(images, device)
+    return (slice(start, start + length) for start in range(0, len(images), length))
 
 
 @contextmanager
@@ -130,6 +138,26 @@ def on_this_thread() -> AbstractContextManager[object]:
     them all. Threads of ours that each take a whole batch do not.
     """
     return _openmp().limit(limits=1)
+
+
+def threads_for(device: torch.device) -> int:
+    """Count the threads of ours that should run a network at once, each `on_this_thread`."""
+    return core_count() if device.type == "cpu" else 1
+
+
+@contextmanager
+def network_threads(device: torch.device) -> Iterator[Executor | None]:
+    """Lend `threads_for` threads, if those are several. Torch starts none beside them or the calling one."""
+    if (threads := threads_for(device)) == 1:
+        yield None
+        return
+
+    def keep_to_one_thread() -> None:
+        torch.get_num_threads()  # On its first use in a thread, torch would set the count again.
+        on_this_thread()
+
+    with on_this_thread(), ThreadPoolExecutor(threads, "eigenlens", keep_to_one_thread) as pool:
+        yield pool
 
 
 @cache

@@ -3,10 +3,10 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import cv2
 import joblib
@@ -14,6 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+Mapper = Callable[[Iterable[Task]], Iterator[Result]]
 
 TASKS_A_THREAD = 2
 
@@ -24,43 +26,38 @@ def core_count() -> int:
     return joblib.cpu_count()
 
 
-class Pipeline(Generic[Task, Result]):
-    """Tasks under way. Results come back in order, and work runs only a little ahead, to bound memory."""
+def map_ahead(
+    submit: Callable[[Task], Callable[[], Result]], tasks: Iterable[Task], threads: int
+) -> Iterator[Result]:
+    """Yield the results of tasks in order. Work runs only a little ahead, to bound memory.
 
-    def __init__(self, submit: Callable[[Task], Future[Result]], threads: int) -> None:
-        self._submit, self._ahead = submit, TASKS_A_THREAD * threads
-        self._pending: deque[Future[Result]] = deque()
-
-    def push(self, task: Task) -> list[Result]:
-        """Start a task. If that makes too many, wait for the oldest and give its result."""
-        self._pending.append(self._submit(task))
-        return [self._pending.popleft().result()] if len(self._pending) > self._ahead else []
-
-    def drain(self) -> Iterator[Result]:
-        """Yield the results that are still to come."""
-        while self._pending:
-            yield self._pending.popleft().result()
-
-    def map(self, tasks: Iterable[Task]) -> Iterator[Result]:
-        for task in tasks:
-            yield from self.push(task)
-        yield from self.drain()
+    `submit` starts a task, and gives a function that waits for its result.
+    """
+    pending: deque[Callable[[], Result]] = deque()
+    for task in tasks:
+        pending.append(submit(task))
+        if len(pending) > TASKS_A_THREAD * threads:
+            yield pending.popleft()()
+    while pending:
+        yield pending.popleft()()
 
 
 @contextmanager
-def on_threads(function: Callable[[Task], Result], threads: int) -> Iterator[Pipeline[Task, Result]]:
-    """Lend a pipeline that calls `function` on threads of its own."""
+def on_threads(function: Callable[[Task], Result], threads: int) -> Iterator[Mapper[Task, Result]]:
+    """Lend a function that maps `function` over tasks, on threads of its own."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="eigenlens")
     try:
-        yield Pipeline(lambda task: pool.submit(function, task), threads)
+        yield lambda tasks: map_ahead(lambda task: pool.submit(function, task).result, tasks, threads)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def map_in_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-    """Yield `function(task)` in order, from a thread for each core."""
-    with on_threads(function, core_count()) as pipeline:
-        yield from pipeline.map(tasks)
+def map_in_threads(
+    function: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None
+) -> Iterator[Result]:
+    """Yield `function(task)` in order, by default from a thread for each core."""
+    with on_threads(function, threads or core_count()) as run:
+        yield from run(tasks)
 
 
 @contextmanager

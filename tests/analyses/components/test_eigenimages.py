@@ -28,10 +28,10 @@ def test_a_second_run_gives_the_same_scores(dataset, method):
     assert run.components.shape == (5, 16, 24, 1)
 
 
-def test_too_few_images_for_the_size_are_reported(dataset):
-    with pytest.warns(el.ResultWarning, match="80 images are too few.*size=8"):
-        el.compute_eigenimages(dataset)
-    assert el.compute_eigenimages(dataset, size=8).notes == []
+def test_too_few_images_for_a_raised_size_are_reported(dataset):
+    with pytest.warns(el.ResultWarning, match="80 images are too few.*size=40"):
+        el.compute_eigenimages(dataset, size=64)
+    assert el.compute_eigenimages(dataset).notes == []
 
 
 def test_bad_files_fail_alone_and_move_no_score(blob_paths, tmp_path):

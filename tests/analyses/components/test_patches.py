@@ -71,7 +71,7 @@ def test_grey_saved_in_three_channels_is_grey(tmp_path):
     [
         (blobs(3, side=8), {}, "None of the 3 images.*Lower patch_size"),
         (np.zeros((3, 16, 16), np.uint8), {}, "Every patch is the same"),
-        (blobs(3), {"patch_size": 2}, "at most 12 values"),
+        (blobs(3), {"patch_size": 2, "n_components": 13}, "at most 12 values"),
     ],
 )
 def test_hopeless_requests_are_refused(tmp_path, images, options, message):

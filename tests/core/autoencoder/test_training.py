@@ -101,7 +101,7 @@ def test_a_batch_in_parts_learns_what_the_whole_does(schedule, discs, monkeypatc
     schedule(20)
     monkeypatch.setattr(trainer, "fastest_dtype", lambda device: torch.float32)
     whole = train_autoencoder(discs(40), device="cpu")
-    monkeypatch.setattr(trainer, "pass_slices", lambda images, device: [slice(3), slice(3, None)])
+    monkeypatch.setattr(trainer, "pass_length", lambda images, device: 3)
 
     parts = train_autoencoder(discs(40), device="cpu")
 

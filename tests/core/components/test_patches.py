@@ -11,7 +11,7 @@ from eigenlens.plugin.core.components.patches import (
     mean_energy,
     spread_places,
 )
-from eigenlens.plugin.core.images import Source, read_alone
+from eigenlens.plugin.core.images import Source
 
 
 @given(st.integers(2, 9), st.integers(0, 20), st.integers(0, 20), st.sampled_from([1, 3]), st.integers(0, 99))
@@ -45,7 +45,7 @@ def test_components_and_energies_equal_scikit_learns():
 @pytest.fixture(scope="module")
 def photo_patches(pack):
     sources = [Source(str(path)) for path in sorted(pack("imagenet").rglob("*.[jJ][pP]*[gG]"))[::3]]
-    return read_alone(PatchReader(sources, 11, 300, seed=0).hold(len(sources))).patches
+    return PatchReader(sources, 11, 300, seed=0).hold(len(sources)).patches
 
 
 def orientation(component):

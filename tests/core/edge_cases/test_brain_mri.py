@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from eigenlens.plugin.core.edge_cases.features import features_of
+from eigenlens.plugin.core.edge_cases.features import read_features
 from eigenlens.plugin.core.edge_cases.model import THRESHOLD, fit_model
 from eigenlens.plugin.core.edge_cases.networks import PretrainedNetwork
 from eigenlens.plugin.core.edge_cases.reasons import Norms
-from eigenlens.plugin.core.images import ImageReader, Source, read_alone
+from eigenlens.plugin.core.images import ImageReader, Source
 from eigenlens.plugin.core.runtime.progress import silent
 
 LABELS = Path(__file__).parents[1] / "autoencoder" / "cut_off_slices.txt"
@@ -22,7 +22,7 @@ def test_empty_and_cut_off_slices_are_grouped_with_true_reasons(pack):
     no_class = np.full(len(paths), -1)
 
     reader = ImageReader([Source(str(path)) for path in paths])
-    features = read_alone(features_of(reader, PretrainedNetwork(None, silent)))
+    features = read_features(reader, PretrainedNetwork(None, silent))
     model = fit_model(features.rows, features.aspects, no_class)
     scores, groups, _ = model.judge(features.rows, no_class)
     norms = Norms.fit(features.traits[scores <= THRESHOLD], no_class[scores <= THRESHOLD])

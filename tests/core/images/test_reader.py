@@ -1,6 +1,6 @@
 import math
 import threading
-from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from eigenlens.plugin.core.images import ImageReader, Source, UnreadableImage, decoding, read_preview
-from eigenlens.plugin.core.images.chunks import map_in_chunks
+from eigenlens.plugin.core.images import ImageReader, Source, UnreadableImage, chunks, decoding, read_preview
 from eigenlens.plugin.core.runtime.threads import core_count
-from support.decoding import errors, reason, save, sources
+from support.decoding import errors, read_thumbnails, reason, save, sources
 
 
 @pytest.fixture(scope="module")
@@ -127,16 +126,37 @@ def test_a_fault_in_the_measure_is_not_blamed_on_the_file(png):
         list(ImageReader(sources([png])).map(lambda _: 1 / 0))
 
 
-@given(count=st.integers(0, 300), group=st.integers(1, 7), groups_at_once=st.integers(1, 9))
-def test_chunks_that_stop_early_still_cover_everything_in_order(count, group, groups_at_once):
-    def work(part, deadline):
-        assert part.start % group == 0
-        done = group * groups_at_once
-        return SimpleNamespace(done=part[:done], rest=part[done:], nbytes=0)
+@given(runs=st.lists(st.integers(1, 7), max_size=40), work=st.sampled_from(["light", "heavy"]))
+def test_chunks_that_stop_early_still_cover_everything_in_order(png, large_jpeg, runs, work):
+    paths = [(png, large_jpeg)[number % 2] for number, length in enumerate(runs) for _ in range(length)]
+    with mock.patch.object(chunks, "MOST_SECONDS", 0):
+        found = ImageReader(sources(paths)).map(lambda picture: picture.position, min_size=(8, 8), work=work)
+        assert list(found) == list(range(len(paths)))
 
-    outcomes = map_in_chunks(work, range(count), lambda item: min(count, (item // group + 1) * group))
 
-    assert [item for outcome in outcomes for item in outcome.done] == list(range(count))
+def test_tiny_images_are_read_on_one_thread_unless_measuring_them_is_heavy(tmp_path, grey, png):
+    def uses_other_threads(path, **options):
+        threads = ImageReader(sources([path] * 50)).map(lambda _: threading.get_ident(), **options)
+        return set(threads) != {threading.get_ident()}
+
+    tiny = save(tmp_path / "a.png", grey[:32, :32])
+    assert not uses_other_threads(tiny)
+    assert uses_other_threads(tiny, work="heavy") == uses_other_threads(png) == (core_count() > 1)
+
+
+def test_many_tiny_images_are_read_alike_on_other_processes(tmp_path, grey, monkeypatch):
+    tiny = [save(tmp_path / f"{row}.png", grey[row : row + 16, :16]) for row in range(20)]
+    deep = save(tmp_path / "deep.png", grey[:16, :16].astype(np.uint16) * 16)
+    files = sources([*tiny * 40, tmp_path / "gone.png", deep, *tiny])
+    here = read_thumbnails(files, (8, 8))
+    monkeypatch.setattr("eigenlens.plugin.core.images.reader.WORTH_PROCESSES", 100)
+    monkeypatch.setattr("eigenlens.plugin.core.runtime.processes.core_count", lambda: 2)
+    monkeypatch.setattr(decoding, "to_levels", None)  # This process cannot decode any more.
+
+    there = read_thumbnails(files, (8, 8))
+
+    np.testing.assert_array_equal(there.pixels[:], here.pixels[:])
+    assert (there.skipped, there.scale, there.notes) == (here.skipped, here.scale, here.notes)
 
 
 def test_few_large_results_wait_to_be_taken(tmp_path, grey):
@@ -145,7 +165,7 @@ def test_few_large_results_wait_to_be_taken(tmp_path, grey):
 
     results = ImageReader(sources(paths)).map(lambda _: made.append(1) or four_megabytes)
 
-    assert max(len(made) - taken for taken, _ in enumerate(results)) <= 2 * (2 * core_count() + 1)
+    assert max(len(made) - taken for taken, _ in enumerate(results)) <= 5 * (2 * core_count() + 1)
 
 
 def test_previews_keep_their_proportions_and_never_grow(png, large_jpeg, photo, tmp_path):

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from eigenlens.plugin.core.images import resize
-from eigenlens.plugin.core.means.averages import average, fit_clusters, place, shrink
+from eigenlens.plugin.core.means.averages import average, place, shrink
+from eigenlens.plugin.core.means.kmeans import fit_clusters
 
 IMAGES = array_shapes(min_dims=3, max_dims=3, min_side=2, max_side=20).flatmap(
     lambda shape: st.sampled_from([1, 3]).flatmap(lambda channels: arrays(np.uint8, (*shape, channels)))

@@ -14,8 +14,8 @@ from eigenlens.plugin.core.runtime.threads import single_threaded_libraries
 
 LIMITED = """
 import cv2, threadpoolctl, torch
-from eigenlens.plugin.core.devices import computing_on
-from eigenlens.plugin.core.threads import core_count, within_cpu_limit
+from eigenlens.plugin.core.runtime.devices import computing_on
+from eigenlens.plugin.core.runtime.threads import core_count, within_cpu_limit
 with within_cpu_limit(), computing_on(torch.device("cpu")):
     blas = [pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
     print({core_count(), cv2.getNumThreads(), torch.get_num_threads(), *blas})
