@@ -27,7 +27,7 @@ def run() -> Iterator[str]:
     The memory includes FiftyOne and torch, as Linux counts it. Repeats are cached, so it gives no time.
     """
     paths = images_in(pack("cifar10"))[::10]
-    for missing_percent in map(int, sys.argv[2:] or (0, 50, 99)):
+    for missing_percent in (0, 50, 99):
         dataset = dataset_of(
             Path(f"/missing/{number}.jpg") if number % 100 < missing_percent else path
             for number, path in enumerate(repeated(paths, COUNT))

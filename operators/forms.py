@@ -3,7 +3,7 @@
 import inspect
 import os
 import re
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -12,9 +12,10 @@ import fiftyone.operators as foo
 from fiftyone.operators import types
 
 from ..plugin.core.errors import InputError
+from ..plugin.core.runtime.cluster import configured_scheduler, on_cluster
 from ..plugin.core.runtime.progress import Report
 from ..plugin.runs import provenance
-from ..plugin.runs.catalog import Entry
+from ..plugin.runs.catalog import ON_WORKERS, Entry
 from ..plugin.runs.declaration import Choices, Prominent, check_option, marks_of, options_of, run_check
 from ..plugin.runs.drafts import Outputs, plan_run, unnamed_header
 from ..plugin.runs.keys import is_same_kind
@@ -67,7 +68,9 @@ class Form:
         header = self._check() if self._earlier else None
         key = {"key": header.key} if header and self._earlier and header.key == self._earlier.key else {}
         reporting = {"progress": report} if "progress" in self._parameters else {}
-        return self._function(self._samples, **self._entered | key, **reporting)
+        scheduler = configured_scheduler() if self._entry.name in ON_WORKERS else None
+        with on_cluster(scheduler) if scheduler else nullcontext():
+            return self._function(self._samples, **self._entered | key, **reporting)
 
     def _value(self, option: inspect.Parameter) -> Any:
         value = self._ctx.params.get(option.name, self._starting.get(option.name))

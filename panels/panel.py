@@ -23,9 +23,18 @@ class EigenlensPanel(foo.Panel):
 
     def render(self, ctx: foo.ExecutionContext) -> types.Property:
         view = types.View(
-            component="EigenlensPanel", composite_view=True, tabs=list(TABS.items()), respond=self.respond
+            component="EigenlensPanel",
+            composite_view=True,
+            tabs=list(TABS.items()),
+            respond=self.respond,
+            survey=self.survey,
         )
         return types.Property(types.Object(), view=view)
 
     def respond(self, ctx: foo.ExecutionContext) -> dict[str, Any]:
         return load_page(ctx.params["tab"])(ctx).respond()
+
+    def survey(self, ctx: foo.ExecutionContext) -> dict[str, Any]:
+        from .survey import survey_line
+
+        return survey_line(ctx.dataset, ctx.params.get("paused"))

@@ -24,6 +24,7 @@ from ...plugin.store.internals import estimated_count
 from ...plugin.store.items import check_images
 from ...plugin.store.origins import dataset_id
 from ...plugin.store.scores import Example
+from ...plugin.store.surveys import SurveyStore
 from ...plugin.store.targets import Target
 from ...plugin.store.views import image_slices
 from . import widgets as ui
@@ -38,6 +39,7 @@ PROBED_FILES = 20
 SHARED_COMMANDS = ("survey", "export_cleaned", "report")
 MOST_EXCLUDED = 1000  # Their ids travel with every request of the App.
 PATIENCE_SECONDS = 0.5
+PENDING = "This analysis is on its way. Its result will appear here."
 
 _CHECKER = ThreadPoolExecutor(1, "eigenlens-changes")
 
@@ -161,9 +163,12 @@ class RunPage(TaggingPage, Generic[ShownRun]):
     ) -> Widget:
         """Explain an empty tab, with one button that runs its first analysis on the whole dataset."""
         compute = on(self.run_operator, name=self.analyses[0], ask=ask, view_target="BASE_VIEW", **params)
-        return ui.column(
-            ui.text(title, "title"), *map(ui.text, explanation), ui.row(ui.button(label, compute, "primary"))
-        )
+        status = SurveyStore(self.dataset).status()
+        if status and self.analyses[0] in status.pending:
+            last = ui.notice(PENDING, ui.button("Compute it now", compute, "quiet"))
+        else:
+            last = ui.row(ui.button(label, compute, "primary"))
+        return ui.column(ui.text(title, "title"), *map(ui.text, explanation), last)
 
     @action
     def choose_run(self, value: str) -> None:

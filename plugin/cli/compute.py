@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from ..core.errors import InputError
 from ..core.runtime.cluster import on_cluster
 from ..folders.load import load_account, load_dataset
-from ..runs.catalog import ANALYSES, TOOLS
+from ..runs.catalog import ANALYSES, ON_WORKERS, TOOLS
 from ..runs.declaration import marks_of, options_of
 from ..setup.mongod import ensure_mongod
 
@@ -49,7 +49,7 @@ def as_command(function: Callable[..., object]) -> Callable[..., None]:
     parameters = [DATASET, *options]
     if "dataset" not in types:  # A function whose first parameter is called so takes no view.
         parameters.append(VIEW)
-    if function.__name__ in ANALYSES:
+    if function.__name__ in ON_WORKERS:
         parameters.append(SCHEDULER)
 
     def command(

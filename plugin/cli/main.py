@@ -1,5 +1,6 @@
 """The `eigenlens` command. Each subcommand imports what it needs, so that help appears at once."""
 
+import os
 import re
 import shlex
 import sys
@@ -16,6 +17,7 @@ from ..core.errors import InputError, ResultWarning, is_disk_full
 from ..core.runtime.progress import Report
 from ..runs.catalog import ANALYSES, TOOLS
 from ..setup.connection import explaining_database_errors
+from . import background
 
 if TYPE_CHECKING:
     from fiftyone import Dataset
@@ -42,10 +44,11 @@ app = App(
 
 @app.command(sort_key=1)
 def demo(*, port: Port = None, browser: Browser = True) -> None:
-    """Make a synthetic dataset of scans, analyse it and open the App."""
-    from .demo.dataset import make_demo
+    """Make a synthetic dataset of scans, open it in the App, and analyse it meanwhile."""
 
     def load(report: Report) -> tuple["Dataset", list[str]]:
+        from .demo.dataset import make_demo
+
         dataset = make_demo(report)
         faults = len(dataset.exists("planted_fault"))
         return dataset, [f"Dataset {dataset.name!r}: {len(dataset):,} images, {faults} with a planted_fault."]
@@ -62,8 +65,9 @@ def open_(
     browser: Browser = True,
     labels: str | None = None,
     include_masks: bool | None = None,
+    scheduler: str | None = None,
 ) -> None:
-    """Analyse a folder or a dataset and open the App. Earlier results are reused.
+    """Open a folder or a dataset in the App, and analyse it meanwhile. Earlier results are reused.
 
     Args:
         folder_or_dataset: A folder of images or videos with any labels, or the name of a FiftyOne dataset.
@@ -71,10 +75,14 @@ def open_(
         browser: Open the App in a web browser.
         labels: Settles an ambiguous layout: folders, none, a format's name, a column's name, or auto.
         include_masks: Import segmentation masks as images too. The dataset remembers both options.
+        scheduler: The address of a Dask scheduler, to read the images on its workers.
     """
-    from ..folders.load import import_folder, load_dataset
+    if scheduler:
+        os.environ["DASK_SCHEDULER_ADDRESS"] = scheduler  # For the survey's process and the App's.
 
     def load(report: Report) -> tuple["Dataset", list[str]]:
+        from ..folders.load import import_folder, load_dataset
+
         path = Path(folder_or_dataset).expanduser()
         if folder_or_dataset and path.is_dir():
             dataset, summary, notes = import_folder(path, report, labels=labels, include_masks=include_masks)
@@ -86,6 +94,14 @@ def open_(
             raise InputError(f"{folder_or_dataset!r} is not a folder. {error}") from error
 
     _explore(load, port, browser)
+
+
+@app.command(name=background.COMMAND, show=False)
+def survey_in_background() -> None:
+    """Be the process that `open` starts."""
+    from .background_survey import survey_until_stopped
+
+    survey_until_stopped(say=lambda message: _say(_with_flags(message), sys.stdout))
 
 
 compute = App(name="compute", help="Run one analysis on a dataset, with options.", sort_key=3)
@@ -193,24 +209,22 @@ def _explaining_full_disk() -> Iterator[None]:
 
 
 def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | None, browser: bool) -> None:
-    from ..runs.declaration import reporting
-    from ..setup.install import set_up
-    from ..setup.launch import choose_port, serve
-    from ..setup.mongod import ensure_mongod
-    from ..workflows.survey import survey
+    with background.SurveyProcess() as process:
+        from ..runs.declaration import reporting
+        from ..setup.install import set_up
+        from ..setup.launch import choose_port, serve
+        from ..setup.mongod import ensure_mongod
 
-    choose_port(port)  # A busy port is refused before the long work, too.
-    ensure_mongod()
-    set_up()
-    with reporting(None) as report:
-        dataset, messages = load(report)
-    for message in messages:
-        print(_with_flags(message), flush=True)
-    try:
-        print(survey(dataset), flush=True)
-    except InputError as refusal:  # The App can still show what cannot be analysed.
-        print(refusal, flush=True)
-    serve(dataset, choose_port(port), browser=browser)
+        choose_port(port)  # A busy port is refused before the import, too.
+        ensure_mongod()
+        set_up()
+        with reporting(None) as report:
+            dataset, messages = load(report)
+        for message in messages:
+            print(_with_flags(message), flush=True)
+        process.survey(dataset)
+        serve(dataset, choose_port(port), browser=browser)
+    print("Stopped. The dataset, its results and its tags are saved.")
 
 
 def _with_flags(message: str) -> str:

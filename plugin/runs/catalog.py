@@ -264,3 +264,6 @@ TOOLS = _by_name(
         panel="Embeddings",
     ),
 )
+
+ON_WORKERS = (*ANALYSES, "survey", "apply_run")
+"""The functions that may read images on a Dask cluster."""

@@ -31,6 +31,9 @@ from . import provenance
 from .catalog import ANALYSES
 from .declaration import Progress, options_of, reporting
 
+SAVING = "Saving"
+"""The last stage to be reported, before anything is written."""
+
 
 def reasons_by_id(items: Items, skipped: Mapping[int, str]) -> dict[str, str]:
     """Key the decoder's reasons by id, and refuse to go on when nothing could be read."""
@@ -84,7 +87,7 @@ class Run:
         report: Report,
     ) -> Self:
         """Store a new run with its scores."""
-        report("Saving", 0.0)
+        report(SAVING, 0.0)
         body = replace(body, view=scopes.scope_of(samples))
         readings = snapshots.readings_of(samples, header.target, *provenance.inputs_of(header))
         body = runs.save(samples, header, body, schema, tables, readings)
@@ -261,7 +264,7 @@ class Run:
             if is_copy:
                 body = scoring.added_to(self.body, is_copy=True, tried=self.skipped)
                 return self.save(samples, header, body, schema, scoring.tables, report)
-            report("Saving", 0.0)
+            report(SAVING, 0.0)
             # An item that can no longer be read loses its old scores.
             lost = items.take(index for index, id_ in enumerate(items.ids) if str(id_) in scoring.skipped)
             run = self if dataset is self.dataset else type(self)(dataset, header, self.body)

@@ -76,6 +76,6 @@ def serve(dataset: fo.Dataset, port: int, *, browser: bool) -> None:
             webbrowser.open(url)
         session.wait(-1)
     except KeyboardInterrupt:
-        print("Stopped. The dataset, its results and its tags are saved.")
+        pass
     finally:
         session.close()

@@ -16,6 +16,7 @@ from .fields import Schema
 from .locking import LeaseLost, check_lease, editing, fresh_copy
 from .records import Body, Header
 from .snapshots import Reading, Snapshot
+from .surveys import SurveyStore
 from .tables import Table
 from .targets import FRAMES
 
@@ -113,6 +114,7 @@ def delete(samples: SampleCollection, key: str) -> None:
             _recover(dataset)
         header = records.find_header(dataset, key) or records.read_header(dataset, key)
         fields.check_not_read_only(dataset, fields.owned_paths(dataset, key))
+        SurveyStore(dataset).remember_runs([key])
         maps.delete(dataset, key)
         records.write(dataset, replace(header, complete=False))
         _recover(dataset)

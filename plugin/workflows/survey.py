@@ -3,38 +3,53 @@
 import logging
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fiftyone.core.collections import SampleCollection
 from pymongo.errors import ConnectionFailure
 
-from ..analyses.components.autoencoder import compute_autoencoder_components
-from ..analyses.components.eigenimages import compute_eigenimages
-from ..analyses.components.patches import compute_patch_components
-from ..analyses.density import compute_density_maps
-from ..analyses.edge_cases.find import find_edge_cases
-from ..analyses.means.compute import compute_mean_images
-from ..analyses.metadata.signals import compute_signals
 from ..analyses.previews import FIELD as PREVIEW_FIELD
-from ..analyses.previews import make_previews, needs_previews, restore_previews
+from ..analyses.previews import needs_previews, restore_previews
 from ..core.errors import DownloadError, InputError, ResultWarning
 from ..core.runtime.progress import Report
 from ..core.splits import is_split
-from ..runs.declaration import Progress, declared, reporting
-from ..runs.run import Run
+from ..runs.catalog import ANALYSES
+from ..runs.declaration import Progress, checked_by, declared, reporting
+from ..runs.run import SAVING, Run
 from ..runs.saved import list_runs
+from ..store import records
 from ..store.internals import root_dataset
 from ..store.items import check_images, fields_of_type
+from ..store.locking import editing
 from ..store.shapes import SHAPED
+from ..store.surveys import SurveyStore
 from ..store.views import image_slices
 from .updates import refresh_usual, score_replaced
 
 logger = logging.getLogger(__name__)
 
-Step = Callable[..., Run]
-"""Takes the images, and `progress`."""
+EDGE_CASES_BEFORE_TRAINING = 5000
+"""Training takes about as long for any dataset as finding the edge cases of so many images does."""
+
+
+class Step(NamedTuple):
+    """One run of a survey.
+
+    Attributes:
+        key: Names the run.
+        analysis: The name of the function that makes it.
+        options: For that function. None for a run of the user's own, which is only kept up to date.
+    """
+
+    key: str
+    analysis: str
+    options: dict[str, Any] | None
+
+
+class _Overtaken(Exception):
+    """The user has computed a run while the survey was at it."""
 
 
 class Survey(NamedTuple):
@@ -46,42 +61,46 @@ class Survey(NamedTuple):
         return "\n".join(self.messages)
 
 
+def _check(dataset: SampleCollection) -> None:
+    check_images(_images_of(dataset))
+
+
 @declared
-def survey(dataset: SampleCollection, *, progress: Progress = None) -> Survey:
-    """Compute each usual run that the dataset lacks and score new samples with the rest.
+@checked_by(_check)
+def survey(dataset: SampleCollection, *, restore_deleted: bool = False, progress: Progress = None) -> Survey:
+    """Compute each usual run that the dataset lacks, the cheapest first, and score new samples with the rest.
 
     Args:
         dataset: The dataset. All of it is analysed, also when a view is given.
+        restore_deleted: Also compute the usual runs that were deleted. By default they stay deleted.
         progress: Whether to show a progress bar, or a function to report to.
 
     Returns:
         What was done. An analysis that refuses or fails says why there, and stops no other.
     """
-    images = image_slices(root_dataset(dataset)).view()
-    check_images(images)
+    messages = []
     with reporting(progress) as report:
-        report("Listing samples", 0.0)
-        restore_previews(images, report)
-        steps, stored, messages = dict(_steps(images)), list_runs(images), list[str]()
-        for key in stored:
-            if message := _isolated(
-                partial(refresh_usual if key in steps else score_replaced, images, key), key, report
-            ):
-                messages.append(message)
-        for key, step in steps.items():
-            if key not in stored:
-                messages += _isolated(partial(_compute, step, images), key, report).split("\n")
+        for step in plan_survey(dataset, report):
+            messages += take_step(dataset, step, report, restore_deleted=restore_deleted)
     return Survey(list(dict.fromkeys(messages)))
 
 
-def _compute(step: Step, images: SampleCollection, report: Report) -> str:
-    with warnings.catch_warnings(action="ignore", category=ResultWarning):  # They are among the messages.
-        run = step(images, progress=report)
-    return "\n".join([str(run), *run.notes])
+def plan_survey(dataset: SampleCollection, report: Report) -> list[Step]:
+    """List the usual runs that suit a dataset, and then the user's own. Lost previews are written again."""
+    _check(dataset)
+    report("Listing samples", 0.0)
+    images = _images_of(dataset)
+    restore_previews(images, report)
+    steps = list(_usual_steps(images))
+    usual = {step.key for step in steps}
+    own = [header for header in records.list_headers(root_dataset(dataset)) if header.key not in usual]
+    return steps + [Step(header.key, header.analysis, None) for header in own]
 
 
-def _isolated(work: Callable[[Report], str], key: str, report: Report) -> str:
-    """Give a work's message, or one on why it failed. A cancel or a lost database still ends the survey."""
+def take_step(
+    dataset: SampleCollection, step: Step, report: Report, *, restore_deleted: bool = False
+) -> list[str]:
+    """Say what was done about a run, or why that failed. A cancel or a lost database ends the survey."""
     cancels = []
 
     def watched(stage: str, done: float) -> None:
@@ -92,36 +111,71 @@ def _isolated(work: Callable[[Report], str], key: str, report: Report) -> str:
             raise
 
     try:
-        return work(watched)
+        with warnings.catch_warnings(action="ignore", category=ResultWarning):  # They are among the messages.
+            return _update_or_compute(_images_of(dataset), step, restore_deleted, watched)
     except Exception as error:
         if cancels or isinstance(error, ConnectionFailure):
             raise
-        logger.debug("The run '%s' failed", key, exc_info=True)
+        logger.debug("The run '%s' failed", step.key, exc_info=True)
         cause = error if isinstance(error, InputError) else f"It failed with {type(error).__name__}: {error}"
-        return f"No run '{key}': {cause}"
+        return [f"No run '{step.key}': {cause}"]
 
 
-def _steps(images: SampleCollection) -> Iterator[tuple[str, Step]]:
-    """Name each run that suits the images, with what computes it. The slowest to finish is last."""
+def _images_of(dataset: SampleCollection) -> SampleCollection:
+    return image_slices(root_dataset(dataset)).view()
+
+
+def _usual_steps(images: SampleCollection) -> Iterator[Step]:
+    """List the runs that suit some images, the cheapest first. Eigen-images fill the tab that opens."""
     has_own_previews = images.app_config.grid_media_field not in ("filepath", PREVIEW_FIELD.name)
     if not has_own_previews and needs_previews(images.values("filepath")):
-        yield "previews", make_previews
+        yield Step("previews", "make_previews", {})
+    yield Step("pixel_pc", "compute_eigenimages", {})
     splits = "tags" if any(map(is_split, images.distinct("tags"))) else None
     for position, field in enumerate(fields_of_type(images, SHAPED)):
         key = re.sub(r"\W", "_", f"density_{field}") if position else "density"
-        yield key, partial(compute_density_maps, label_field=field, group_by=splits, key=key)
-    yield "pixel_pc", compute_eigenimages
-    yield "edge", _find_edge_cases_even_offline
-    yield "signal", compute_signals
-    yield "mean", compute_mean_images
-    yield "patch_pc", compute_patch_components
-    yield "ae_pc", compute_autoencoder_components
+        yield Step(key, "compute_density_maps", {"label_field": field, "group_by": splits, "key": key})
+    yield Step("mean", "compute_mean_images", {})
+    yield Step("signal", "compute_signals", {})
+    yield Step("patch_pc", "compute_patch_components", {})
+    networks = [Step("edge", "find_edge_cases", {}), Step("ae_pc", "compute_autoencoder_components", {})]
+    yield from networks if len(images) <= EDGE_CASES_BEFORE_TRAINING else reversed(networks)
 
 
-def _find_edge_cases_even_offline(images: SampleCollection, progress: Report) -> Run:
+def _update_or_compute(
+    images: SampleCollection, step: Step, restore_deleted: bool, report: Report
+) -> list[str]:
+    dataset = root_dataset(images)
+    store = SurveyStore(dataset)
+    if step.key in list_runs(dataset):
+        store.remember_runs([step.key])
+        update = score_replaced if step.options is None else refresh_usual
+        return list(filter(None, [update(images, step.key, report)]))
+    if step.options is None:
+        return []
+    if store.knows_run(step.key) and not restore_deleted:
+        return [f"Left out the run '{step.key}', which was deleted."]
+
+    def yielding_to_the_user(stage: str, done: float) -> None:
+        report(stage, done)
+        if stage == SAVING:
+            with editing(dataset) as fresh:  # Waits for a run that is being saved.
+                if step.key in records.list_keys(fresh):
+                    raise _Overtaken
+
     try:
-        return find_edge_cases(images, progress=progress)
-    except DownloadError:
-        run = find_edge_cases(images, features="autoencoder", progress=progress)
+        run = _compute(images, step.analysis, step.options, yielding_to_the_user)
+    except _Overtaken:
+        return [f"Kept the run '{step.key}', which was computed meanwhile."]
+    store.remember_runs([step.key])
+    return [str(run), *run.notes]
+
+
+def _compute(images: SampleCollection, analysis: str, options: dict[str, Any], report: Report) -> Run:
+    compute = partial(ANALYSES[analysis].load(), images, **options, progress=report)
+    try:
+        return compute()
+    except DownloadError:  # Only edge cases download anything.
+        run = compute(features="autoencoder")
         run.add_note("The pretrained network could not be downloaded, so an autoencoder stood in for it.")
         return run

@@ -3,11 +3,14 @@
 import os
 import signal
 
+import dask
+import fiftyone.operators as foo
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
 import eigenlens as el
+from eigenlens.plugin.setup.install import install_plugin
 from support.datasets import blobs, dataset_of, write_images
 
 
@@ -90,3 +93,33 @@ def test_an_address_that_is_not_one_is_refused():
         el.on_cluster("nonsense://127.0.0.1"),
     ):
         pass
+
+
+@pytest.mark.usefixtures("plugins_dir")
+def test_operators_use_a_scheduler_that_is_configured(client, scans):
+    install_plugin()
+    expected = results(scans, el.compute_signals(scans))
+    el.delete_run(scans, "signal")
+    before = tasks_done(client)
+
+    with dask.config.set({"scheduler-address": client.scheduler.address}):
+        foo.execute_operator("@eigenlens/eigenlens/compute_signals", {"dataset": scans})
+
+    scans.reload()
+    assert results(scans, el.load_run(scans, "signal")) == expected
+    assert tasks_done(client) >= before + 3
+
+
+def test_a_cluster_that_loses_its_last_worker_says_so(scans, monkeypatch):
+    monkeypatch.setattr("eigenlens.plugin.core.runtime.cluster.WORKER_GRACE_SECONDS", 1)
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+
+        def lose_it(stage, done):
+            if done > 0 and client.nthreads():
+                cluster.scale(0)
+                cluster.sync(cluster._correct_state)
+
+        with el.on_cluster(client), pytest.raises(el.InputError, match="lost its last worker"):
+            el.compute_patch_components(scans, key="lost", progress=lose_it)
+    assert "lost" not in el.list_runs(scans)

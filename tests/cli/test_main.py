@@ -189,20 +189,6 @@ def test_doctor_reports_a_gpu_that_torch_cannot_use(run, monkeypatch):
     assert "networks run on cpu" in line
 
 
-def test_open_reuses_results_and_scores_new_files(run, folder, monkeypatch):
-    monkeypatch.setattr(launch, "serve", lambda *arguments, **options: None)
-    root = folder.add(*(f"{number}.png" for number in range(40)), files={"broken.png": "no"}).root
-    assert run("open", root)[0] == 0
-    dataset = fo.load_dataset("photos")
-    before = dataset.values("pixel_pc_01")
-
-    assert run("open", folder.add("new.png").root)[0] == 0
-
-    *old, new = dataset.values("pixel_pc_01")
-    assert (old, before.count(None)) == (before, 1)
-    assert new is not None
-
-
 def test_the_app_opens_on_localhost_without_tracking_even_when_no_analysis_can_run(folder):
     careless = {**os.environ, "FIFTYONE_DEFAULT_APP_ADDRESS": "0.0.0.0", "FIFTYONE_DO_NOT_TRACK": "false"}
 

@@ -17,7 +17,7 @@ import eigenlens as el
 from eigenlens.plugin.runs.catalog import TABS
 from eigenlens.plugin.setup.install import PLUGIN_NAME, SOURCE
 from support.browser import App, chromium
-from support.commands import ask_app, serving
+from support.commands import ask_app, serving, wait_for_survey
 
 
 def pip(*arguments):
@@ -73,7 +73,8 @@ def test_the_demo_and_every_tab_run_from_the_wheel(wheel, tmp_path):
     where = [python, "-c", "import eigenlens; print(eigenlens.__file__)"]
     assert subprocess.check_output(where, cwd=tmp_path, text=True).startswith(str(environment))
 
-    with serving("demo", program=environment / "bin/eigenlens", cwd=tmp_path) as (_, port, printed):
+    with serving("demo", program=environment / "bin/eigenlens", cwd=tmp_path) as (process, port, printed):
+        wait_for_survey(process, printed)
         plugins = json.loads(ask_app(port, "/plugins"))["plugins"]
         [plugin] = [plugin for plugin in plugins if plugin["name"] == PLUGIN_NAME]
         bundle = ask_app(port, plugin["js_bundle_server_path"])

@@ -57,16 +57,18 @@ def test_scores_that_were_merged_in_from_another_model_are_found_and_replaced(bl
     ours.merge_samples(theirs)
     assert len(run.changes().edited) == 35
 
-    monkeypatch.setattr(survey, "_steps", lambda images: [("pixel_pc", None)])
+    monkeypatch.setattr(
+        survey, "_usual_steps", lambda images: [survey.Step("pixel_pc", "compute_eigenimages", {})]
+    )
     el.survey(ours)
     assert ours.values("pixel_pc_01")[:50] == pytest.approx(expected, abs=1e-4)
     assert not el.load_run(ours, "pixel_pc").changes().edited
 
 
 def test_the_survey_refreshes_what_read_labels_and_claims_no_new_samples(dataset, blob_paths, monkeypatch):
-    steps = survey._steps
+    steps = survey._usual_steps
     monkeypatch.setattr(
-        survey, "_steps", lambda images: (step for step in steps(images) if step[0] == "density")
+        survey, "_usual_steps", lambda images: (step for step in steps(images) if step.key == "density")
     )
     el.survey(dataset)
     assert str(el.survey(dataset)) == "Reused the run 'density'."

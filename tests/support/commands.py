@@ -41,6 +41,15 @@ def serving(*arguments, program=EIGENLENS, **options):
             process.kill()
 
 
+def wait_for_survey(process, printed):
+    """Go on reading what `serving`'s command prints until its analyses are done."""
+    while "The analyses are done." not in printed:
+        line = process.stdout.readline()
+        assert line, f"The survey never ended:\n{printed}"
+        printed += line
+    return printed
+
+
 def ask_app(port, path, body=None):
     """GET from an App on this machine, or POST a JSON body, and return the answer's bytes."""
     data = None if body is None else json.dumps(body).encode()

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import huggingface_hub
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from support.datasets import blobs, dataset_of, write_images
 
 
 def planned(dataset):
-    return [key for key, _ in survey._steps(dataset)]
+    return [step.key for step in survey._usual_steps(dataset)]
 
 
 def test_previews_are_made_only_where_they_help(blob_paths, tmp_path):
@@ -48,9 +50,9 @@ def test_without_a_network_edge_cases_come_from_an_autoencoder(dataset, monkeypa
 @pytest.fixture
 def without_training(monkeypatch):
     """Leave out the autoencoder, which reads as eigen-images do and then trains for seconds."""
-    steps = survey._steps
+    steps = survey._usual_steps
     monkeypatch.setattr(
-        survey, "_steps", lambda images: (step for step in steps(images) if step[0] != "ae_pc")
+        survey, "_usual_steps", lambda images: (step for step in steps(images) if step.key != "ae_pc")
     )
 
 
@@ -93,3 +95,38 @@ def test_an_analysis_that_crashes_stops_no_other_but_a_cancel_does(blob_paths, m
     monkeypatch.setattr("eigenlens.plugin.analyses.metadata.signals.measure_picture", lambda *_, **__: 1 / 0)
     assert "No run 'signal': It failed with ZeroDivisionError" in str(el.survey(dataset))
     assert el.list_runs(dataset) == ["mean", "patch_pc", "pixel_pc"]
+
+
+@pytest.fixture
+def quick_steps(monkeypatch):
+    steps = survey._usual_steps
+    monkeypatch.setattr(survey, "_usual_steps", lambda images: islice(steps(images), 3))
+
+
+def test_the_cheapest_come_first(dataset, monkeypatch):
+    assert planned(dataset) == ["pixel_pc", "density", "mean", "signal", "patch_pc", "edge", "ae_pc"]
+    monkeypatch.setattr(survey, "EDGE_CASES_BEFORE_TRAINING", 50)
+    assert planned(dataset)[-2:] == ["ae_pc", "edge"]
+
+
+@pytest.mark.usefixtures("quick_steps")
+def test_a_deleted_run_stays_deleted_until_it_is_asked_for(dataset):
+    el.delete_run(dataset, el.compute_eigenimages(dataset).key)
+    el.survey(dataset)
+    dataset.delete_run("eigenlens_mean")  # Through FiftyOne, and not through Eigenlens.
+    dataset.name += "-renamed"
+
+    assert "Left out the run 'mean', which was deleted." in el.survey(dataset).messages
+    assert el.list_runs(dataset) == ["density"]
+    el.survey(dataset, restore_deleted=True)
+    assert el.list_runs(dataset) == ["density", "mean", "pixel_pc"]
+
+
+@pytest.mark.usefixtures("quick_steps")
+def test_a_run_that_the_user_computes_meanwhile_is_not_replaced(dataset):
+    def compute_own(stage, done):
+        if stage == "Reading images" and not el.list_runs(dataset):
+            el.compute_eigenimages(dataset, n_components=2, size=8)
+
+    assert "Kept the run 'pixel_pc'" in str(el.survey(dataset, progress=compute_own))
+    assert el.load_run(dataset, "pixel_pc").components.shape == (2, 8, 8, 1)

@@ -5,8 +5,8 @@ import * as fop from "@fiftyone/plugins";
 import * as fos from "@fiftyone/state";
 import React, { useEffect, useMemo, useRef } from "react";
 import ReactDOM from "react-dom";
-import { useRecoilValue, useSetRecoilState } from "recoil";
-import type { Effects, Reply } from "./protocol";
+import { useRecoilCallback, useRecoilValue, useSetRecoilState } from "recoil";
+import type { Effects } from "./protocol";
 
 const PLUGIN = "@eigenlens/eigenlens";
 const NO_CONTEXT = {};
@@ -48,7 +48,7 @@ export function closeExecutingDialog() {
 }
 
 /** Calls a method of the Python panel. */
-export function usePanelCall(): (method: string, params: object) => Promise<Reply> {
+export function usePanelCall<Reply>(): (method: string, params: object) => Promise<Reply> {
   const trigger = foo.useTriggerPanelEvent();
   return (method, params) =>
     new Promise((resolve, reject) =>
@@ -76,6 +76,50 @@ export function isKeyTaken({ target, ctrlKey, metaKey, altKey }: KeyboardEvent):
     !!(target as Element).closest?.(takesText) ||
     !!document.querySelector(overlay)
   );
+}
+
+type SidebarGroup = { name: string; paths: string[] };
+type Retained = { operation: { request: { node: { params: { name: string } } } }; refCount: number };
+
+/** Runs the query again with which the App opened its dataset. */
+async function fetchDataset() {
+  const relay = fos.getCurrentEnvironment();
+  // The App's first page stays retained too, but only once.
+  const shown = () =>
+    ([...relay.getStore()._roots.values()] as Retained[])
+      .filter(({ operation }) => operation.request.node.params.name === "DatasetPageQuery")
+      .sort((one, other) => one.refCount - other.refCount)
+      .pop()?.operation;
+  const operation = shown();
+  const response = operation && (await relay.execute({ operation }).toPromise());
+  return operation === shown() ? response?.data?.dataset : undefined; // Another view brings its own fields.
+}
+
+/** Has the App take in new fields. Its own reload would drop the selection, the filters and the grid's order. */
+export function useSchemaRefresh(): () => Promise<void> {
+  return useRecoilCallback(({ set, snapshot }) => async () => {
+    const config = snapshot.getLoadable<{ gridMediaField: string }>(fos.datasetAppConfig);
+    const mediaField = config.valueMaybe()?.gridMediaField;
+    const dataset = await fetchDataset();
+    if (!dataset) return;
+    const { sampleFields, frameFields, sampleIndexes, frameIndexes, appConfig } = dataset;
+    // Only a reload turns the grid to new previews. Until then it could not show the images anyway.
+    if (mediaField !== appConfig.gridMediaField) return foo.executeOperator("reload_dataset");
+    set(fos.flatSampleFields, sampleFields);
+    set(fos.flatFrameFields, frameFields);
+    set(fos.indexInfo, { sampleIndexes, frameIndexes });
+    set<SidebarGroup[]>(fos.sidebarGroupsDefinition(false), (shown) => {
+      const stored: SidebarGroup[] = appConfig.sidebarGroups ?? [];
+      const added = stored.filter(({ name }) => shown.every((group) => group.name !== name));
+      const taken = new Set(added.flatMap(({ paths }) => paths));
+      const kept = shown.map((group) => ({
+        ...group,
+        paths: group.paths.filter((path) => !taken.has(path)),
+      }));
+      const fields = [sampleFields, frameFields].map((flat) => fos.collapseFields(flat ?? []));
+      return fos.resolveGroups(...fields, [...kept, ...structuredClone(added)], stored);
+    });
+  });
 }
 
 export function useDatasetName(): string {

@@ -3,7 +3,7 @@
 import { Alert, Box, Button, LinearProgress, Snackbar } from "@mui/material";
 import React, { useCallback, useEffect, useRef, useState } from "react";
 import { isKeyTaken, useAppRevision, useDatasetName, useEffects, usePanelCall } from "./app";
-import type { PageEvent, Widget } from "./protocol";
+import type { PageEvent, Reply, Widget } from "./protocol";
 import { Draw, PausedContext, SendContext } from "./widgets";
 
 const POLL_MILLISECONDS = 700;
@@ -24,6 +24,11 @@ export function showRun(tab: string, run?: string) {
   Object.assign(memoryOf(tab), { state: run ? { run } : {} }).redraw?.();
 }
 
+/** Draws the open tab again, as the user left it. */
+export function redraw(tab: string) {
+  memoryOf(tab).redraw?.();
+}
+
 export function Page({ tab, respond }: { tab: string; respond: string }) {
   const memory = memoryOf(tab);
   const dataset = useDatasetName();
@@ -34,7 +39,7 @@ export function Page({ tab, respond }: { tab: string; respond: string }) {
   const [failure, setFailure] = useState<string>();
   const [isPaused, setPaused] = useState(false);
   const [announcement, setAnnouncement] = useState<string>();
-  const app = { call: usePanelCall(), apply: useEffects() };
+  const app = { call: usePanelCall<Reply>(), apply: useEffects() };
   const latest = useRef(app);
   latest.current = app;
 

@@ -2,7 +2,8 @@
 import { Box, Tab, Tabs } from "@mui/material";
 import React, { useState } from "react";
 import { keepEnterFromApp } from "./app";
-import { Page, showRun } from "./page";
+import { Page, redraw, showRun } from "./page";
+import { SurveyLine } from "./survey";
 
 // Kept outside React, since the App remounts a panel whenever its layout changes.
 const opened: { tab?: string; set?: (tab: string) => void } = {};
@@ -18,8 +19,10 @@ export function showResult(tab: string, run?: string) {
   open(tab);
 }
 
-export function Panel({ schema }: { schema: { view: { tabs: [string, string][]; respond: string } } }) {
-  const { tabs, respond } = schema.view;
+type View = { tabs: [string, string][]; respond: string; survey: string };
+
+export function Panel({ schema }: { schema: { view: View } }) {
+  const { tabs, respond, survey } = schema.view;
   const [tab, setTab] = useState(opened.tab ?? tabs[0][0]);
   opened.set = setTab;
   return (
@@ -44,6 +47,7 @@ export function Panel({ schema }: { schema: { view: { tabs: [string, string][]; 
         ))}
       </Tabs>
       <Page key={tab} {...{ tab, respond }} />
+      <SurveyLine method={survey} onNewRun={() => redraw(tab)} />
     </Box>
   );
 }

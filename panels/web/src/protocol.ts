@@ -66,3 +66,11 @@ export type JobUpdate = {
   tab?: string;
   key?: string;
 };
+
+export type SurveyReply = {
+  text: string;
+  running: boolean;
+  done?: number;
+  paused?: boolean;
+  revision?: string;
+};

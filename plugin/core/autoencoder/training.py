@@ -125,7 +125,10 @@ def _follow_schedule(trainer: Trainer, budget: float, checkpoint: Checkpoint | N
     started = saved = time.monotonic()
 
     def on_pass() -> None:
-        report(STAGE, min(1.0, max(trainer.step / trainer.steps, (time.monotonic() - started) / budget)))
+        nonlocal started
+        before = time.monotonic()
+        report(STAGE, min(1.0, max(trainer.step / trainer.steps, (before - started) / budget)))
+        started += time.monotonic() - before  # A report may pause the work, which then uses no budget.
 
     try:
         while trainer.step < trainer.steps and time.monotonic() - started < budget:

@@ -1,5 +1,6 @@
 """Sending per-batch work to a Dask cluster, when the caller has named one."""
 
+import os
 import pickle
 import time
 from collections.abc import Callable, Iterator
@@ -43,12 +44,12 @@ def has_cluster() -> bool:
 
 
 def configured_scheduler() -> str | None:
-    """Give the address in DASK_SCHEDULER_ADDRESS or in Dask's configuration files, if Dask is installed."""
+    """Give the address in DASK_SCHEDULER_ADDRESS or in Dask's configuration files."""
     if not find_spec("distributed"):
-        return None
+        return os.environ.get("DASK_SCHEDULER_ADDRESS") or None
     import dask.config
 
-    return dask.config.get("scheduler-address", None)
+    return dask.config.get("scheduler-address", None) or None
 
 
 def on_workers(

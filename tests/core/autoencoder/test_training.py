@@ -217,6 +217,17 @@ def test_the_budget_stops_training_and_a_second_call_finishes_it(schedule, discs
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_pause_uses_none_of_the_budget(schedule, discs, monkeypatch):
+    schedule(20)
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def pause(stage, done):
+        clock.now += 1000
+
+    assert train_autoencoder(discs(10), max_seconds=50, report=pause).epochs[-1] == 20
+
+
 def test_a_budget_too_short_to_learn_says_so(discs):
     with pytest.raises(InputError, match="Raise max_seconds"):
         train_autoencoder(discs(10), max_seconds=1e-9)
