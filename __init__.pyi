@@ -8,6 +8,7 @@ from .plugin.analyses.components.embeddings import (
 )
 from .plugin.analyses.components.map import map_components as map_components
 from .plugin.analyses.components.patches import compute_patch_components as compute_patch_components
+from .plugin.analyses.copies import find_copies as find_copies
 from .plugin.analyses.density import compute_density_maps as compute_density_maps
 from .plugin.analyses.edge_cases.find import find_edge_cases as find_edge_cases
 from .plugin.analyses.means.compute import compute_mean_images as compute_mean_images

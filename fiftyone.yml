@@ -15,6 +15,7 @@ operators:
   - compute_mean_images
   - compute_signals
   - find_edge_cases
+  - find_copies
   - compare
   - compute_exif
   - compute_sensitivity

@@ -4,6 +4,7 @@ import fiftyone.operators as foo
 from fiftyone.core.collections import SampleCollection
 from fiftyone.operators import types
 
+from ..plugin.core.errors import InputError
 from ..plugin.core.words import counted
 from ..plugin.runs.run import Run
 from ..plugin.store import scopes
@@ -48,10 +49,13 @@ class Targets:
         labels: dict[str, str] = {}
         taken = self.name if self.name != "RUN" or self._earlier else "CURRENT_VIEW"
         seen: list[tuple[Target, str]] = []
-        for name in sorted(filter(wordings.get, wordings), key=lambda name: name != taken):
-            if name == "RUN" and name != taken:
+        for name in sorted(filter(wordings.get, wordings), key=lambda name: (name != taken, name == "RUN")):
+            try:
+                samples = self.samples(name)
+            except InputError:  # The run's view needs something that is gone.
+                if name == taken:
+                    raise
                 continue
-            samples = self.samples(name)
             target, scope = Target.of(samples), scopes.scope_of(samples)
             if not any(target == other and scopes.are_same(scope, its) for other, its in seen):
                 seen.append((target, scope))

@@ -86,14 +86,14 @@ class ComparePage(RunPage[ComparisonRun]):
         self.show(self.run.header.target, Focus(text, ids=ids, ordered=True))
 
     @action
-    def show_shared(self, what: str, side: Letter) -> None:
-        target, name = self.run.header.target, self.name_of(side)
-        _, side_path, shared = map(target.row_path, self.run.field_names)
+    def show_shared(self, what: str) -> None:
+        """Show both sides of a leak, with the members of each unit together."""
+        target = self.run.header.target
+        _, side, shared = map(target.row_path, self.run.field_names)
         conditions: dict[str, Any] = {shared: {"$in": list(SHARED)} if what == "unit" else what}
-        # A sample that is in both views is marked with the smaller side only.
-        conditions |= {side_path: {"$eq": name}} if what == "unit" else {}
-        text = f"units on both sides, in {name}" if what == "unit" else "images on both sides"
-        self.show(target, Focus(text, conditions, reason=f"{what} on both sides"))
+        order = self.run.options["unit"] if what == "unit" and not target.labels else side
+        # Without a reason, so that nobody removes both sides at once.
+        self.show(target, Focus(f"{SHARED[what]} on both sides", conditions, sort_by=order))
 
     def draw_welcome(self) -> Widget:
         explanation = [
@@ -126,11 +126,8 @@ class ComparePage(RunPage[ComparisonRun]):
 
     def _leaks(self) -> list[Child]:
         run = self.run
-        side = next(letter for letter in LETTERS if run.holds(letter))
         return [
-            ui.button(
-                f"Show {SHARED[what]} on both sides", on(self.show_shared, what=what, side=side), "quiet"
-            )
+            ui.button(f"Show {SHARED[what]} on both sides", on(self.show_shared, what=what), "quiet")
             for what, any_ in (("image", run.shared_images), ("unit", run.shared_units))
             if any_ and not self.missing_field
         ]

@@ -49,7 +49,7 @@ def end_title(end: str, explanation: Explanation | None) -> str:
 
 def _in_brief(explanation: Explanation) -> str:
     strongest = next(iter([*explanation.follows, *explanation.high, *explanation.low]), "")
-    return f"⚠ {strongest or 'not stable'}" if explanation.doubts else strongest
+    return f"⚠ {strongest}" if strongest and explanation.doubts else strongest
 
 
 @lru_cache(maxsize=512)

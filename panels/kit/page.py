@@ -130,12 +130,14 @@ class Page:
         self._effects["again"] = True
         return None
 
-    def paged(self, entries: Sequence[Entry], count: int) -> tuple[Sequence[Entry], Child]:
-        """Give the `count` entries on the open `sheet`, and the buttons that turn it if there are more."""
+    def paged(
+        self, entries: Sequence[Entry], count: int, name: str = "sheet"
+    ) -> tuple[Sequence[Entry], Child]:
+        """Give the `count` entries on the sheet `name`, and the buttons that turn it if there are more."""
         sheets = max(1, math.ceil(len(entries) / count))
-        sheet = min(self.state.get("sheet", 0), sheets - 1)
+        sheet = min(self.state.get(name, 0), sheets - 1)
         back, forth = (
-            on(self.remember, name="sheet", value=to) if 0 <= to < sheets else None
+            on(self.remember, name=name, value=to) if 0 <= to < sheets else None
             for to in (sheet - 1, sheet + 1)
         )
         shown = entries[sheet * count :][:count]

@@ -75,16 +75,20 @@ class RunPage(TaggingPage, Generic[ShownRun]):
         raise NotImplementedError
 
     @cached_property
-    def headers(self) -> dict[str, records.Header]:
-        """The runs that belong in this tab, oldest first. One of a newer format is left out."""
+    def all_headers(self) -> list[records.Header]:
+        """The dataset's runs, oldest first. One of a newer format is left out."""
         found = []
         for key in list_runs(self.dataset):
             try:
                 found.append(records.read_header(self.dataset, key))
             except InputError as refusal:
                 self.unreadable.append(str(refusal))
-        mine = [header for header in found if header.analysis in self.analyses]
-        return {header.key: header for header in sorted(mine, key=lambda header: header.model_id)}
+        return sorted(found, key=lambda header: header.model_id)
+
+    @cached_property
+    def headers(self) -> dict[str, records.Header]:
+        """The runs to choose from."""
+        return {header.key: header for header in self.all_headers if header.analysis in self.analyses}
 
     @property
     def analyses(self) -> list[str]:
@@ -99,8 +103,12 @@ class RunPage(TaggingPage, Generic[ShownRun]):
 
     @property
     def run(self) -> ShownRun:
-        """The chosen run. The same object is returned until it changes, so it can key a cache."""
-        return _load(self.dataset.name, dataset_id(self.dataset), self.header.key, self.header.revision)
+        """The chosen run."""
+        return self.load(self.header)
+
+    def load(self, header: records.Header) -> Any:
+        """Give the same object until the run changes, so that it can key a cache."""
+        return _load(self.dataset.name, dataset_id(self.dataset), header.key, header.revision)
 
     @property
     def n_samples(self) -> int:
@@ -163,12 +171,16 @@ class RunPage(TaggingPage, Generic[ShownRun]):
     ) -> Widget:
         """Explain an empty tab, with one button that runs its first analysis on the whole dataset."""
         compute = on(self.run_operator, name=self.analyses[0], ask=ask, view_target="BASE_VIEW", **params)
-        status = SurveyStore(self.dataset).status()
-        if status and self.analyses[0] in status.pending:
+        if self.is_pending(self.analyses[0]):
             last = ui.notice(PENDING, ui.button("Compute it now", compute, "quiet"))
         else:
             last = ui.row(ui.button(label, compute, "primary"))
         return ui.column(ui.text(title, "title"), *map(ui.text, explanation), last)
+
+    def is_pending(self, analysis: str) -> bool:
+        """Tell whether the survey is going to run an analysis."""
+        status = SurveyStore(self.dataset).status()
+        return bool(status and analysis in status.pending)
 
     @action
     def choose_run(self, value: str) -> None:
@@ -218,7 +230,7 @@ class RunPage(TaggingPage, Generic[ShownRun]):
         run, target = self.run, self.run.header.target
         notices = [
             ui.text(provenance.describe(run), "hint"),
-            self._stale_notice(),
+            self.stale_notice(run, on(self.refresh)),
             *map(ui.notice, run.body.notes),
         ]
         if run.skipped:
@@ -243,14 +255,12 @@ class RunPage(TaggingPage, Generic[ShownRun]):
         """Ask behind any check that is under way, whose answer spares this one most of its reading."""
         return _CHECKER.submit(self.run.changes).result().edited
 
-    def _stale_notice(self) -> Child:
-        checking = _staleness(self.run, revision_of(self.run.header.target.collection(self.dataset)))
+    def stale_notice(self, run: Run, refresh: Event) -> Child:
+        checking = _staleness(run, revision_of(run.header.target.collection(self.dataset)))
         wait([checking], PATIENCE_SECONDS)
         if text := self.when_ready(checking):
-            left_out = " Clicks leave the changed ones out." if self.run.changes().edited else ""
-            return ui.notice(
-                text + left_out, ui.button("Refresh", on(self.refresh), "quiet"), severity="warning"
-            )
+            left_out = " Clicks leave the changed ones out." if run.changes().edited else ""
+            return ui.notice(text + left_out, ui.button("Refresh", refresh, "quiet"), severity="warning")
         return None
 
     def _reasons(self) -> Widget:

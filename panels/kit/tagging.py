@@ -79,8 +79,8 @@ class TaggingPage(Page):
 
     def decide(self, tag: str, reason: str | None) -> None:
         """Give the chosen rows the tag "remove" or "keep"."""
-        rows = self._chosen()
-        tagging = decisions.add_tag(rows, tag, self.reasons(rows, reason or None), self._overrules(rows, tag))
+        rows = self.chosen()
+        tagging = decisions.add_tag(rows, tag, self.reasons(rows, reason or None), self.overrules(rows, tag))
         if not tagging.tagged:
             raise InputError(f"Nothing that the grid shows lacks the tag '{tag}'.")
         if tagging.reversed or tagging.passed_over:
@@ -102,13 +102,13 @@ class TaggingPage(Page):
                 "The grid has changed, so nothing more was decided. Look at it, and decide again."
             )
 
-    def _chosen(self) -> SampleCollection:
+    def chosen(self) -> SampleCollection:
         """Give the rows to decide. A selected row that the grid no longer shows is not among them."""
         if self.selected:
             return self.grid.select(self.selected)
         return self.grid if self.has_chosen else self.grid.limit(0)
 
-    def _overrules(self, rows: SampleCollection, tag: str) -> bool:
+    def overrules(self, rows: SampleCollection, tag: str) -> bool:
         """A reversal is deliberate if the rows were selected by hand, or if all of them are decided."""
         return bool(self.selected) or not decisions.plan(rows, tag, overrule=False).changed
 
@@ -116,7 +116,7 @@ class TaggingPage(Page):
         latest = decisions.latest(self.dataset)
         parts: list[Child] = []
         if self.selected:
-            shown = len(self._chosen())
+            shown = len(self.chosen())
             hidden = f", and {len(self.selected) - shown:,} out of sight that stay as they are"
             parts.append(ui.text(f"{shown:,} selected{hidden if shown < len(self.selected) else ''}"))
             parts.append(ui.button("Clear selection", on(self.clear_selection), "quiet"))
@@ -141,8 +141,8 @@ class TaggingPage(Page):
     def _confirmation(self) -> Widget | None:
         if "removal" not in self.state:
             return None
-        rows = self._chosen()
-        changed, reversed_, passed_over, unchanged = decisions.plan(rows, TAG, self._overrules(rows, TAG))
+        rows = self.chosen()
+        changed, reversed_, passed_over, unchanged = decisions.plan(rows, TAG, self.overrules(rows, TAG))
         what = noun(Target.of(rows), len(changed))
         going = decisions.untagged(rows if reversed_ else decisions.untagged(rows, KEEP))
         reversal = f"You chose to keep {len(reversed_):,} of them. This reverses that."

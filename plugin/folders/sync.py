@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import fiftyone as fo
 from bson import ObjectId
 
+from ..analyses.copies import CopiesRun
 from ..core.errors import InputError
 from ..core.runtime.progress import Report
 from ..core.splits import is_split
@@ -137,7 +138,7 @@ def _unlisted_samples(
 def _drop_scores(dataset: fo.Dataset, ids: list[str]) -> None:
     for key in list_runs(dataset) if ids else []:
         with suppress(InputError):  # The run may be damaged, or have no objects in these samples.
-            if (run := load_run(dataset, key)).can_apply:
+            if (run := load_run(dataset, key)).can_apply or isinstance(run, CopiesRun):
                 run.drop_scores(dataset.select(ids))
 
 

@@ -129,6 +129,16 @@ ANALYSES = _by_name(
         tab="review",
     ),
     Entry(
+        "find_copies",
+        module="analyses.copies",
+        label="Find copies",
+        summary="Group the images that are one picture, and find those that leak across splits.",
+        command="copies",
+        run_type="CopiesRun",
+        result="copies",
+        tab="review",
+    ),
+    Entry(
         "compare",
         module="analyses.compare.compute",
         label="Compare two subsets",
@@ -213,7 +223,7 @@ TOOLS = _by_name(
         "survey",
         module="workflows.survey",
         label="Run the usual analyses",
-        summary="Find edge cases, components, signals, means and density maps, where they are missing.",
+        summary="Find the copies, edge cases, components, signals, means and density maps that are missing.",
         tab="review",
     ),
     Entry(

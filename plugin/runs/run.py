@@ -17,6 +17,7 @@ from ..core.errors import InputError, ResultWarning
 from ..core.images import ImageReader, IntensityScale
 from ..core.runtime.progress import Report
 from ..core.runtime.threads import within_cpu_limit
+from ..core.words import counted
 from ..store import fields, records, runs, scopes, snapshots, unscored
 from ..store.fields import Schema
 from ..store.internals import root_dataset
@@ -132,11 +133,10 @@ class Run:
         """What to know before trusting it."""
         if not self.skipped:
             return self.body.notes
-        [(reason, _)] = Counter(self.skipped.values()).most_common(1)
-        return [
-            *self.body.notes,
-            f"{len(self.skipped):,} could not be used and got no score. Most often: {reason}",
-        ]
+        [(reason, count)] = Counter(self.skipped.values()).most_common(1)
+        unused = counted(len(self.skipped), "object" if self.header.target.labels else "image")
+        lead = "Most often: " if count < len(self.skipped) else ""
+        return [*self.body.notes, f"{unused} could not be used and got no score. {lead}{reason}"]
 
     @property
     def scale(self) -> IntensityScale | None:

@@ -15,6 +15,7 @@ from ..core.images import Box, Source
 from .targets import Target
 
 CROPPABLE = (fo.Detections, fo.Detection, fo.Polylines, fo.Polyline)
+CLASSIFYING = (fo.Classification, fo.Classifications, *CROPPABLE)
 CHECKED_ITEMS = 500  # More than any analysis needs.
 
 

@@ -7,11 +7,10 @@ from fiftyone.core.collections import SampleCollection
 
 from ..store.decisions import untagged
 from ..store.internals import base_view, label_path
-from ..store.items import fields_of_type
+from ..store.items import CLASSIFYING, fields_of_type
 from ..store.tables import IDS_AN_UPDATE
 from ..store.tags import KEEP, TAG
 
-CLASSIFYING = (fo.Classification, fo.Classifications, fo.Detection, fo.Detections, fo.Polyline, fo.Polylines)
 DRAINING_SHARE = 0.2
 
 

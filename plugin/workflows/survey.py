@@ -15,11 +15,12 @@ from ..analyses.previews import needs_previews, restore_previews
 from ..core.errors import DownloadError, InputError, ResultWarning
 from ..core.runtime.progress import Report
 from ..core.splits import is_split
+from ..core.words import first_few
 from ..runs.catalog import ANALYSES
 from ..runs.declaration import Progress, checked_by, declared, reporting
 from ..runs.run import SAVING, Run
 from ..runs.saved import list_runs
-from ..store import records
+from ..store import records, scores
 from ..store.internals import root_dataset
 from ..store.items import check_images, fields_of_type
 from ..store.locking import editing
@@ -30,6 +31,7 @@ from .updates import refresh_usual, score_replaced
 
 logger = logging.getLogger(__name__)
 
+NAMED_FILES = 3
 EDGE_CASES_BEFORE_TRAINING = 5000
 """Training takes about as long for any dataset as finding the edge cases of so many images does."""
 
@@ -138,6 +140,7 @@ def _usual_steps(images: SampleCollection) -> Iterator[Step]:
     yield Step("mean", "compute_mean_images", {})
     yield Step("signal", "compute_signals", {})
     yield Step("patch_pc", "compute_patch_components", {})
+    yield Step("copy", "find_copies", {})
     networks = [Step("edge", "find_edge_cases", {}), Step("ae_pc", "compute_autoencoder_components", {})]
     yield from networks if len(images) <= EDGE_CASES_BEFORE_TRAINING else reversed(networks)
 
@@ -168,7 +171,13 @@ def _update_or_compute(
     except _Overtaken:
         return [f"Kept the run '{step.key}', which was computed meanwhile."]
     store.remember_runs([step.key])
-    return [str(run), *run.notes]
+    return [str(run), *run.notes, *_unused_files(run)]
+
+
+def _unused_files(run: Run) -> list[str]:
+    examples = scores.examples_by_id(run.dataset, run.header.target, list(run.skipped)[: NAMED_FILES + 1])
+    paths = list(dict.fromkeys(example.source.path for example in examples))
+    return [f"Look at {first_few(paths, NAMED_FILES)}."] if paths else []
 
 
 def _compute(images: SampleCollection, analysis: str, options: dict[str, Any], report: Report) -> Run:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from fiftyone.core.collections import SampleCollection
 
+from ..analyses.copies import CopiesRun
 from ..core.runtime.progress import Report
 from ..core.words import counted
 from ..runs import provenance
@@ -29,11 +30,13 @@ def refresh_usual(images: SampleCollection, key: str, report: Report) -> str:
     if is_stale and any(provenance.inputs_of(run.header)):
         run.refresh(report)
         return f"Computed the run '{key}' again, as its labels or samples have changed."
+    newer = images.match({"created_at": {"$gt": run.created_at + ROUNDING}})
+    if isinstance(run, CopiesRun) and (is_stale or run.outdated or newer):
+        run.refresh(report)
+        return f"Computed the run '{key}' again, as its images have changed."
     if not run.can_apply:
         # Without a snapshot, as from version 0.1.0, only the times can tell.
-        lacks_some = not run.body.snapshot and images.match(
-            {"created_at": {"$gt": run.created_at + ROUNDING}}
-        )
+        lacks_some = not run.body.snapshot and newer
         return f"{reused} It lacks the newer samples; compute it again to add them." if lacks_some else reused
     if run.header.analysis in indexes.FIRST_IN_LINE:
         indexes.add(run.dataset, run.present_paths, takes_precedence=True)

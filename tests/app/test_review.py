@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import eigenlens as el
-from support.datasets import spoiled_dataset
+from support.datasets import repeating_dataset, spoiled_dataset
 
 
 def test_review_groups_by_mouse_and_keyboard(app, tmp_path):
@@ -92,3 +92,19 @@ def test_a_selection_never_outlives_its_grid_and_tiles_show_their_new_tags(app, 
     expect(app.panel).to_contain_text("21 selected")
     app.click("Clear selection")
     expect(app.panel).not_to_contain_text("selected")
+
+
+def test_a_leak_is_shown_and_its_training_side_removed(app, tmp_path):
+    dataset = repeating_dataset(tmp_path)
+    app.open(dataset, "review")
+    app.click("Find copies")
+    app.click(re.compile("^Leaks"))
+    dataset.reload()
+    run = el.load_run(dataset, "copy")
+    app.expect_grid(run.leaks, ordered=False)
+    expect(app.panel).to_contain_text("Difference")
+
+    app.click(re.compile("Remove the training side"))
+    app.page.get_by_role("button", name="Tag 1 sample").click()
+    expect(app.panel).not_to_contain_text("Leaks")
+    assert dataset.match_tags("remove").values("id") == [dataset.first().id]

@@ -16,7 +16,7 @@ from support.datasets import blobs, write_images
 
 pytestmark = pytest.mark.usefixtures("plugins_dir")
 
-USUAL = ["ae_pc", "edge", "mean", "patch_pc", "pixel_pc", "signal"]
+USUAL = ["ae_pc", "copy", "edge", "mean", "patch_pc", "pixel_pc", "signal"]
 
 
 def runs_of(name):

@@ -2,7 +2,9 @@
 
 import fiftyone as fo
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
+
+from .edits import original, save_all
 
 HOSTILE = ["<img src=x onerror=window.hacked=1>", "=1+1", "$a.b", "猫"]
 
@@ -70,3 +72,19 @@ def spoiled_dataset(folder):
     images[:8] = np.random.default_rng(0).normal(images[:8], 40).clip(0, 255)
     images[8:16, 32:] = 0
     return dataset_of(write_images(folder, images), fault=["noisy"] * 8 + ["cut off"] * 8 + [None] * 284)
+
+
+def repeating_dataset(folder):
+    """Twenty pictures in train. The first three recur: in test, under another label, and twice in train."""
+    images = [original(seed) for seed in range(20)]
+    images += [
+        ImageOps.mirror(images[0]).resize((100, 75)),
+        images[1].crop((10, 10, 190, 140)),
+        images[2],
+        images[2].resize((120, 90)),
+    ]
+    return dataset_of(
+        save_all(folder, images),
+        tags=[["test" if row == 20 else "train"] for row in range(24)],
+        ground_truth=[fo.Classification(label="dog" if row == 21 else "cat") for row in range(24)],
+    )

@@ -35,7 +35,16 @@ def test_without_a_network_edge_cases_come_from_an_autoencoder(dataset, monkeypa
 
     messages = el.survey(dataset).messages
 
-    assert el.list_runs(dataset) == ["ae_pc", "density", "edge", "mean", "patch_pc", "pixel_pc", "signal"]
+    assert el.list_runs(dataset) == [
+        "ae_pc",
+        "copy",
+        "density",
+        "edge",
+        "mean",
+        "patch_pc",
+        "pixel_pc",
+        "signal",
+    ]
     assert el.load_run(dataset, "edge").options["features"] == "autoencoder"
     assert any("could not be downloaded" in message for message in messages)
     assert any("could not be downloaded" in note for note in el.load_run(dataset, "edge").notes)
@@ -79,7 +88,7 @@ def test_it_gives_exactly_the_scores_of_single_calls_without_a_cache(tmp_path, m
 def test_an_analysis_that_refuses_stops_no_other(blob_paths):
     dataset = dataset_of(blob_paths[:8])
     assert "No run 'edge': 8 images are too few" in str(el.survey(dataset))
-    assert el.list_runs(dataset) == ["ae_pc", "mean", "patch_pc", "pixel_pc", "signal"]
+    assert el.list_runs(dataset) == ["ae_pc", "copy", "mean", "patch_pc", "pixel_pc", "signal"]
 
 
 @pytest.mark.usefixtures("without_training")
@@ -94,7 +103,7 @@ def test_an_analysis_that_crashes_stops_no_other_but_a_cancel_does(blob_paths, m
 
     monkeypatch.setattr("eigenlens.plugin.analyses.metadata.signals.measure_picture", lambda *_, **__: 1 / 0)
     assert "No run 'signal': It failed with ZeroDivisionError" in str(el.survey(dataset))
-    assert el.list_runs(dataset) == ["mean", "patch_pc", "pixel_pc"]
+    assert el.list_runs(dataset) == ["copy", "mean", "patch_pc", "pixel_pc"]
 
 
 @pytest.fixture
@@ -104,7 +113,7 @@ def quick_steps(monkeypatch):
 
 
 def test_the_cheapest_come_first(dataset, monkeypatch):
-    assert planned(dataset) == ["pixel_pc", "density", "mean", "signal", "patch_pc", "edge", "ae_pc"]
+    assert planned(dataset) == ["pixel_pc", "density", "mean", "signal", "patch_pc", "copy", "edge", "ae_pc"]
     monkeypatch.setattr(survey, "EDGE_CASES_BEFORE_TRAINING", 50)
     assert planned(dataset)[-2:] == ["ae_pc", "edge"]
 

@@ -182,15 +182,16 @@ def _compare(
     in_b = np.repeat([False, True], [len(side.items) for side in sides])
     units = read_units(sides, header.options["unit"], in_b)
     resampling = Resampling(in_b, units.numbers, header.options["seed"])
-    of_labels, label_notes = read_label_aspects(sides, label_fields, appearance, report)
+    of_labels, label_notes = read_label_aspects(sides, label_fields, appearance, in_b, report)
     report("Finding components", 0.0)
     differences = find_differences(
         [*(appearance.aspects() if appearance else []), *of_labels], resampling, report
     )
     report("Telling the sides apart", 0.0)
     scores, auc = likeness(_features(appearance, differences, len(in_b)), resampling)
-    is_twin = on_both_sides(sides, on_both)
-    shared = np.where(is_twin, "image", np.where(units.is_shared, "unit", np.array(None)))
+    has_copy, copy_notes = on_both_sides(sides, appearance, reader.scale, in_b, report)
+    is_in_both = np.array([id_.binary in on_both for side in sides for id_ in side.items.ids])
+    shared = np.where(has_copy | is_in_both, "image", np.where(units.is_shared, "unit", np.array(None)))
 
     body = record_findings(differences, sides, in_b, units, appearance, report)
     details = body.details | {
@@ -201,9 +202,14 @@ def _compare(
         "here": [0, 1],
         "auc": auc,
         "shared_units": units.shared,
-        "shared_images": (twins := len(on_both) or int(is_twin[in_b].sum())),
+        "shared_images": len(on_both) + int(np.sum(has_copy & in_b & ~is_in_both)),
     }
-    notes += [*_cautions(sides, header.options["unit"], units, resampling, twins), *label_notes, *body.notes]
+    notes += [
+        *_cautions(sides, header.options["unit"], units, resampling, len(on_both)),
+        *copy_notes,
+        *label_notes,
+        *body.notes,
+    ]
     body = replace(body, details=details, notes=notes, scale=reader.scale)
     tables = []
     for side, rows in zip(sides, (~in_b, in_b), strict=True):
@@ -232,7 +238,7 @@ def _features(appearance: Appearance | None, differences: Sequence[Difference], 
 
 
 def _cautions(
-    sides: Sequence[Side], unit: str | None, units: Units, resampling: Resampling, twins: int
+    sides: Sequence[Side], unit: str | None, units: Units, resampling: Resampling, in_both: int
 ) -> list[str]:
     (a, b), (in_a, in_b) = sides, resampling.counts
     likely = None if unit else likely_unit(a.samples)
@@ -242,7 +248,7 @@ def _cautions(
         f"and {in_b:,} in {b.name}. The findings describe these samples, and may not hold for others.": (
             not resampling.is_possible
         ),
-        f"{twins:,} images are on both sides. A sample that is in both views counts for the smaller.": twins,
+        f"{counted(in_both, 'sample')} of both views counted for the smaller one.": in_both,
         f"{shared} on both sides: {first_few(units.shared, 5)}.": units.shared,
         f"{units.missing:,} samples have no '{unit}', so each counts as a unit.": units.missing,
         f"The tests take every image as independent. If those of one '{likely}' are alike, "

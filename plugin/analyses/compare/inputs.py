@@ -12,11 +12,20 @@ import fiftyone as fo
 import numpy as np
 from fiftyone.core.collections import SampleCollection
 
-from ...core.compare import Appearance, Aspect, class_aspects, read_appearance, shape_aspects
+from ...core.compare import (
+    Appearance,
+    Aspect,
+    class_aspects,
+    read_appearance,
+    shape_aspects,
+    without_defining_classes,
+)
+from ...core.copies import copies_across
 from ...core.density import Atlas, Shape
 from ...core.errors import InputError, TooFewError
-from ...core.images import ImageReader
+from ...core.images import ImageReader, IntensityScale
 from ...core.runtime.progress import Report
+from ...core.splits import is_split
 from ...store.attributes import Attribute, find_attribute, read_attribute
 from ...store.internals import root_dataset
 from ...store.items import check_label_field, fields_of_type
@@ -29,6 +38,7 @@ LABELLED = (*CLASSIFYING, *SHAPED)
 MAP_SIZE = (48, 48)
 LEAST_ITEMS = 2
 CLEAREST = 20
+MOST_SEARCHED = 20_000  # For edited copies, which takes five times as long as the rest of a comparison.
 
 
 class Units(NamedTuple):
@@ -86,16 +96,28 @@ def skipped_by_side(sides: Sequence[Side], reader: ImageReader) -> list[dict[str
     ]
 
 
-def on_both_sides(sides: Sequence[Side], on_both: set[bytes]) -> np.ndarray:
-    """Tell for each item whether the other side has it too, as the same sample or as the same file."""
-    twins = set(sides[0].items.sources).intersection(sides[1].items.sources)
-    return np.array(
-        [
-            id_.binary in on_both or source in twins
-            for side in sides
-            for id_, source in zip(side.items.ids, side.items.sources, strict=True)
-        ]
+def on_both_sides(
+    sides: Sequence[Side],
+    appearance: Appearance | None,
+    scale: IntensityScale | None,
+    in_b: np.ndarray,
+    report: Report,
+) -> tuple[np.ndarray, list[str]]:
+    """Tell for each item whether the other side has its picture too. Also return a note on the search."""
+    sources = [source for side in sides for source in side.items.sources]
+    same_files = set(sides[0].items.sources).intersection(sides[1].items.sources)
+    is_shared = np.array([source in same_files for source in sources])
+    if appearance is None:
+        return is_shared, []
+    if sides[0].items.target.labels:
+        return is_shared | appearance.equal_across(in_b), []
+    if len(sources) <= MOST_SEARCHED:
+        return is_shared | copies_across(ImageReader(sources, scale), in_b, report), []
+    note = (
+        f"Among more than {MOST_SEARCHED:,} images, only unedited copies count as shared. "
+        "To find edited ones too, run Find copies."
     )
+    return is_shared | appearance.equal_across(in_b), [note]
 
 
 def find_unit(samples: SampleCollection, target: Target, path: str) -> Attribute:
@@ -156,7 +178,11 @@ def choose_label_fields(views: Sequence[SampleCollection], target: Target, chose
 
 
 def read_label_aspects(
-    sides: Sequence[Side], fields: Sequence[str], appearance: Appearance | None, report: Report
+    sides: Sequence[Side],
+    fields: Sequence[str],
+    appearance: Appearance | None,
+    in_b: np.ndarray,
+    report: Report,
 ) -> tuple[list[Aspect], list[str]]:
     """Read what can be compared of some label fields. Also return notes on what could not be."""
     aspects: list[Aspect] = []
@@ -175,6 +201,9 @@ def read_label_aspects(
         except TooFewError:
             notes.append(f"'{path}' was not compared, because a side has no usable labels in it.")
             continue
+        # Between splits or datasets, classes that one side lacks are news.
+        if sides[0].dataset is sides[1].dataset and not any(is_split(side.name) for side in sides):
+            found = without_defining_classes(found, in_b)
         aspects += (
             [replace(aspect, subject=f"{aspect.subject} ({path})") for aspect in found]
             if len(fields) > 1

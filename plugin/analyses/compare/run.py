@@ -102,7 +102,7 @@ class ComparisonRun(Run):
 
     @property
     def shared_images(self) -> int:
-        """How many samples or files are on both sides."""
+        """How many images of side B are on side A too, as the same sample or as a copy."""
         return self.body.details["shared_images"]
 
     @property
@@ -115,15 +115,16 @@ class ComparisonRun(Run):
             count = sum(finding.significant for finding in self.findings)
             found = counted(count, "significant difference") if count else "No significant difference"
             differs = f"{found} between {b} and {a}, in {self.body.details['tests']:,} tests."
+        shared = [counted(self.shared_images, "image")] if self.shared_images else []
         if self.shared_units:
             count, total = len(self.shared_units), self.sides[1].units
-            shared = "its only unit" if total == 1 else f"{count:,} of its {total:,} units"
-            shared += f" of '{self.options['unit']}'"
-        elif self.shared_images:
-            shared = counted(self.shared_images, "image")
-        else:
-            return differs
-        return f"{b} is not independent of {a}: it shares {shared}. {differs}"
+            units = "its only unit" if total == 1 else f"{count:,} of its {total:,} units"
+            shared.append(f"{units} of '{self.options['unit']}'")
+        return (
+            f"{b} is not independent of {a}: it shares {' and '.join(shared)}. {differs}"
+            if shared
+            else differs
+        )
 
     def holds(self, side: Letter) -> bool:
         """Tell whether a side is of this run's dataset, rather than of another."""

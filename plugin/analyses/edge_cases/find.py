@@ -1,16 +1,18 @@
 """Ranking images by how odd they are, grouping the odd ones, and saying why."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import fiftyone as fo
 import numpy as np
 from fiftyone.core.collections import SampleCollection
 
+from ...core.copies import group_copies
 from ...core.edge_cases.features import read_features
-from ...core.edge_cases.groups import Evidence, confirm_members, describe_group
+from ...core.edge_cases.groups import Evidence, are_varied, confirm_members, describe_group
 from ...core.edge_cases.index import Index
-from ...core.edge_cases.model import RANDOM_SAMPLE, THRESHOLD, check_enough_images, fit_model
+from ...core.edge_cases.model import RANDOM_SAMPLE, THRESHOLD, Pictures, check_enough_images, fit_model
 from ...core.edge_cases.reasons import Norms
 from ...core.images import ImageReader, IntensityScale, read_thumbnails
 from ...core.metadata import signals
@@ -92,7 +94,10 @@ def find_edge_cases(
         measured = read_features(reader, network, report=report)
         class_of, unit_of = (one_each(groups, len(items))[reader.kept] for groups in (classes, units))
         items, skipped = readable(items, reader)
-        model = fit_model(measured.rows, measured.aspects, class_of, class_count, unit_of, seed, report)
+        pictures = _pictures_of(items, reader.scale, report)
+        model = fit_model(
+            measured.rows, measured.aspects, class_of, class_count, unit_of, seed, report, pictures
+        )
         verdicts = model.judge(measured.rows, class_of, report)
         ordinary = np.flatnonzero(verdicts.scores <= max(THRESHOLD, np.median(verdicts.scores)))
         ordinary = np.sort(np.random.default_rng(seed).permutation(ordinary)[:MOST_ORDINARY])
@@ -103,6 +108,8 @@ def find_edge_cases(
             for group in range(model.group_count)
         ]
         verdicts = confirm_members(verdicts, groups, norms, evidence)
+        is_varied = are_varied(verdicts, model.group_count, pictures)
+        (model, verdicts), groups = model.keeping(is_varied, verdicts), list(compress(groups, is_varied))
         body = Body(
             details={
                 "groups": groups,
@@ -122,6 +129,16 @@ def find_edge_cases(
         )
         columns = verdict_columns(verdicts, groups, norms, evidence)
         return draft.save_columns(EdgeCaseRun, body, items, columns)
+
+
+def _pictures_of(items: Items, scale: IntensityScale | None, report: Report) -> Pictures:
+    def pictures(positions: np.ndarray) -> np.ndarray:
+        reader, numbers = ImageReader(items.take(positions).sources, scale), np.arange(len(positions))
+        best = group_copies(reader, lambda _, done: report("Counting each picture once", done)).best
+        numbers[reader.kept] = reader.kept[best]
+        return numbers
+
+    return pictures
 
 
 def _prepare_network(

@@ -22,6 +22,7 @@ FEWEST_IMAGES = 3  # Two to differ from each other and one to hold out.
 CHECKPOINT_SECONDS = 60.0
 NOTHING_LEARNT = 0.999  # As shares of the mean image's loss.
 DIVERGED = 1.5
+TELLING_HELD_OUT = 10  # The loss on fewer images is mostly chance.
 OVERFITTED = 1.1  # As a share of the lowest held-out loss.
 
 
@@ -108,7 +109,7 @@ def train_autoencoder(
         )
 
     steps, training_loss, held_out_loss = np.array(trainer.curve).T
-    notes = _held_out_notes(held_out_loss)
+    notes = _held_out_notes(held_out_loss) if len(trainer.held_out) >= TELLING_HELD_OUT else []
     if unfinished:
         notes.append(
             f"Training stopped at the time budget of {budget:g} s, after {trainer.step:,} of "

@@ -7,7 +7,7 @@ permutation test then serve them all, on plain arrays.
 from .appearance import Appearance, read_appearance
 from .aspects import Aspect
 from .gaps import Gap
-from .labels import class_aspects, shape_aspects
+from .labels import class_aspects, shape_aspects, without_defining_classes
 from .likeness import likeness
 from .merging import Difference
 from .ranking import find_differences
@@ -27,4 +27,5 @@ __all__ = [
     "likeness",
     "read_appearance",
     "shape_aspects",
+    "without_defining_classes",
 ]

@@ -1,19 +1,22 @@
 """What the images look like, from one decoding of each: signals, components and mean images."""
 
+import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from ..components.pca import fit_pca, map_centred
+from ..copies.fingerprints import is_blank
 from ..images import ImageReader, ImageRows, Picture, in_batches, resize
 from ..means.averages import average
 from ..metadata.signals import SIGNALS, TRAITS, WORKING_SIDE, Measure, measure_signals, measure_traits
 from ..runtime.progress import Report, silent
-from ..runtime.rows import RowFile, Rows
+from ..runtime.rows import RowFile, Rows, batch_slices
 from .aspects import Aspect
 
 EXPOSURE = "highlights"
@@ -96,6 +99,16 @@ class Appearance:
             if len(items) < len(self.scores):
                 pictures = partial(self._means, items)
                 yield Aspect("mean", "mean image", balanced[items], items, name, pictures)
+
+    def equal_across(self, in_b: np.ndarray) -> np.ndarray:
+        """Tell for each image whether the other side has one with the same pixels, unless it is blank."""
+        thumbnails = (each for batch in batch_slices(self.pixels) for each in self.pixels[batch])
+        digests = [hashlib.sha256(each).digest()[:16] for each in thumbnails]
+        shared = set(compress(digests, in_b)).intersection(compress(digests, ~in_b))
+        is_shared = np.array([digest in shared for digest in digests])
+        for position in np.flatnonzero(is_shared):
+            is_shared[position] = not is_blank(self.pixels[position : position + 1][0])
+        return is_shared
 
     def own_components(self, positions: np.ndarray, count: int) -> OwnComponents:
         """Fit some images alone. Signs follow the shared basis, so that like axes of two sides look alike."""

@@ -1,6 +1,6 @@
 """What the labels say: how often each class occurs, how large it is and where it lies."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -29,6 +29,17 @@ def shape_aspects(atlas: Atlas) -> Iterator[Aspect]:
         yield from class_aspects({name: np.unique(items)})
         yield Aspect("size", "size", sizes, items, name)
         yield Aspect("place", "place", places, items, name, partial(_maps, atlas, number))
+
+
+def without_defining_classes(aspects: Sequence[Aspect], in_b: np.ndarray) -> list[Aspect]:
+    """Leave out the shares of the classes that the sides were chosen by, which differ by construction."""
+    sizes = np.bincount(in_b)
+    counts = {
+        each.subject: np.bincount(in_b[each.items], minlength=2) for each in aspects if each.kind == "share"
+    }
+    one_sided = {name for name, count in counts.items() if count.min() == 0}
+    defining = {name for name in one_sided if len(one_sided) == len(counts) or (counts[name] == sizes).any()}
+    return [each for each in aspects if each.kind != "share" or each.subject not in defining]
 
 
 def _describe_places(centres: np.ndarray) -> np.ndarray:

@@ -6,9 +6,11 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from .model import THRESHOLD, Verdicts
+from .model import THRESHOLD, Pictures, Verdicts
 from .reasons import Norms
+from .search import SMALLEST
 
+CHECKED_MEMBERS = 100
 ONE_UNIT = 0.8
 """A group is said to be one unit when this share of it comes from that unit."""
 
@@ -66,6 +68,13 @@ def confirm_members(
         )
         confirmed[members[~holds]] = -1
     return verdicts._replace(groups=confirmed)
+
+
+def are_varied(verdicts: Verdicts, group_count: int, pictures: Pictures) -> np.ndarray:
+    """Tell for each group whether it holds enough different pictures to be one."""
+    members = (np.flatnonzero(verdicts.groups == group) for group in range(group_count))
+    spread_out = (each[:: len(each) // CHECKED_MEMBERS + 1] for each in members)
+    return np.array([len(set(pictures(each))) >= SMALLEST for each in spread_out], bool)
 
 
 def reasons_of(

@@ -1,7 +1,7 @@
 """The fitted model: features in; a score, a group and a short descriptor out."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,9 @@ DESCRIPTOR_SIZE = 48
 TYPICAL_MEMBER = 80  # A descriptor's value for a group's own members.
 COMPONENT_SPREAD = 10
 STAGE = "Learning what is ordinary"
+
+Pictures = Callable[[np.ndarray], np.ndarray]
+"""Gives a number to each of the images at some positions: the same one to copies."""
 
 
 class Verdicts(NamedTuple):
@@ -102,6 +105,22 @@ class EdgeModel:
             batches.append((scores, groups, descriptors))
         return Verdicts(*map(np.concatenate, zip(*batches, strict=True)))
 
+    def keeping(self, is_kept: np.ndarray, verdicts: Verdicts) -> tuple["EdgeModel", Verdicts]:
+        """Show only some of the groups. The others' members become single oddities. No score changes."""
+        kept_first = np.argsort(~is_kept, stable=True)
+        sets, columns = (
+            np.append(kept_first, np.arange(len(is_kept), count))
+            for count in (len(self.sets.bonuses), self.projection.shape[1])
+        )
+        renumbered = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1).astype(np.int8)
+        model = replace(
+            self,
+            sets=self.sets.take(sets),
+            group_count=int(is_kept.sum()),
+            projection=self.projection[:, columns],
+        )
+        return model, Verdicts(verdicts.scores, renumbered[verdicts.groups], verdicts.descriptors[:, columns])
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {
             "usual": self.usual,
@@ -130,8 +149,7 @@ def check_enough_images(count: int) -> None:
     """Refuse a collection that is too small to have an ordinary image."""
     if count < FEWEST_IMAGES:
         raise TooFewError(
-            f"{count} images are too few to tell what is ordinary: it takes {FEWEST_IMAGES}. "
-            "Select more samples."
+            f"{count} images are too few to tell what is ordinary: it takes {FEWEST_IMAGES}. Give it more."
         )
 
 
@@ -143,6 +161,7 @@ def fit_model(
     units: np.ndarray | None = None,
     seed: int = 0,
     report: Report = silent,
+    pictures: Pictures = lambda positions: positions,
 ) -> EdgeModel:
     """Learn what is ordinary from a bounded sample, and find the groups that stand apart from it.
 
@@ -154,11 +173,13 @@ def fit_model(
         units: The patient, drive or the like of each row, or -1. Each unit is tried as a group.
         seed: Chooses the sample and the folds.
         report: Hears the progress.
+        pictures: Tells copies apart from other images, so that each picture counts once.
     """
     check_enough_images(len(rows))
     report(STAGE, 0.0)
     usual = usual_values(rows, classes, class_count, seed)
-    chosen = np.sort(np.random.default_rng(seed).permutation(len(rows))[:RANDOM_SAMPLE])
+    drawn = np.sort(np.random.default_rng(seed).permutation(len(rows))[:RANDOM_SAMPLE])
+    chosen = _without_copies(drawn, pictures)
     sample = rows[chosen] - usual[classes[chosen]]
     usual += sample.mean(axis=0)
     sample -= sample.mean(axis=0)
@@ -169,8 +190,11 @@ def fit_model(
         oddness[batch] = _mean_distance(distances, rows[batch] - usual[classes[batch]])
 
     # A kind of image that is too rare for the random sample may still be among the oddest.
-    others = np.setdiff1d(np.arange(len(rows)), chosen)
-    chosen = np.union1d(chosen, others[np.argsort(-oddness[others])[:ODDEST_SAMPLE]])
+    others = np.setdiff1d(np.arange(len(rows)), drawn)
+    if len(others):
+        chosen = _without_copies(
+            np.union1d(chosen, others[np.argsort(-oddness[others])[:ODDEST_SAMPLE]]), pictures
+        )
     sample, oddness = rows[chosen] - usual[classes[chosen]], oddness[chosen]
     sets = _find_sets(sample, oddness, np.full(len(chosen), -1) if units is None else units[chosen], report)
 
@@ -185,6 +209,12 @@ def fit_model(
     ]
     projection = np.column_stack([*likenesses, _components(sample, DESCRIPTOR_SIZE - len(groups), seed)])
     return EdgeModel(usual, distances, sets.take(np.argsort(~is_group, stable=True)), len(groups), projection)
+
+
+def _without_copies(positions: np.ndarray, pictures: Pictures) -> np.ndarray:
+    """Keep one image of each picture, unless too few would be left to fit anything."""
+    firsts = np.sort(np.unique(pictures(positions), return_index=True)[1])
+    return positions[firsts] if len(firsts) >= FEWEST_IMAGES else positions
 
 
 def _mean_distance(distances: Sequence[Distance], rows: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ..runtime.cache import Cache, cache_key
+from ..runtime.cache import Cache, Kind, cache_key
 from .boxes import Region, clip_box
 from .decoding import Decoding, NeedsScale, Picture, Size, Source
 from .files import UnreadableImage
@@ -26,10 +26,12 @@ class Encoder(NamedTuple):
         name: Changes whenever the same pixels come to give other bytes, through `measure` or through this.
         encode: Takes the results of `measure` for some pictures, and gives bytes for each. Those must not
             depend on the other pictures.
+        kind: The part of the cache that keeps them.
     """
 
     name: str
     encode: Callable[[list[Any]], list[bytes]]
+    kind: Kind = "features"
 
 
 class Task(NamedTuple):
@@ -66,7 +68,8 @@ def read_chunk(
     chunk, deadline = Chunk(task.span), time.perf_counter() + MOST_SECONDS
     done = held_bytes = 0
     with Cache("pixels") as pixel_cache, Cache("features") as feature_cache:
-        encodings = _Encodings(encoder, feature_cache) if encoder else None
+        caches = {"pixels": pixel_cache, "features": feature_cache}
+        encodings = _Encodings(encoder, caches[encoder.kind]) if encoder else None
         for _, members in groupby(zip(task.positions, task.sources, strict=True), lambda pair: pair[1].path):
             sources = dict(members)
             try:

@@ -1,4 +1,4 @@
-"""The Review tab: a queue of groups of odd images, each to be removed or kept."""
+"""A queue of groups of odd images, each to be removed or kept."""
 
 from collections import Counter
 from functools import cached_property, lru_cache
@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from fiftyone.core.collections import SampleCollection
 
-from ..plugin.analyses.edge_cases.find import EdgeCaseRun
-from ..plugin.runs.catalog import PANEL
-from ..plugin.store import decisions, scores
-from ..plugin.store.tags import KEEP, TAG
-from ..plugin.store.targets import Target
-from .kit import widgets as ui
-from .kit.focus import Focus
-from .kit.page import action, noun
-from .kit.run_page import RunPage
-from .kit.widgets import Child, Widget, on
+from ...plugin.analyses.copies import CopiesRun
+from ...plugin.analyses.edge_cases.find import EdgeCaseRun
+from ...plugin.core.edge_cases.model import FEWEST_IMAGES, check_enough_images
+from ...plugin.runs.catalog import PANEL
+from ...plugin.store import decisions, scores
+from ...plugin.store.internals import base_view
+from ...plugin.store.tags import KEEP, TAG
+from ...plugin.store.targets import Target
+from ..kit import widgets as ui
+from ..kit.focus import Focus
+from ..kit.page import action, noun
+from ..kit.run_page import RunPage
+from ..kit.widgets import Child, Widget, on
 
 ROWS_A_PAGE = 8
 THUMBNAILS = 10
@@ -41,7 +44,7 @@ class Entry(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def _queue(run: EdgeCaseRun) -> list[Entry]:
+def _queue(run: EdgeCaseRun, copies: CopiesRun | None) -> list[Entry]:
     entries = [
         Entry(group.reason, group.reason, group.count, [id_ for id_, _ in run.candidates(group.value)])
         for group in run.groups
@@ -53,13 +56,35 @@ def _queue(run: EdgeCaseRun) -> list[Entry]:
     if flagged := sum(example.value >= run.threshold for example in others):
         ranked = [example.id for example in others[: max(3 * flagged, 50)]]
         entries.append(Entry("Single oddities, the oddest first", "single oddity", flagged, ranked))
-    return entries
+    return [_each_picture_once(entry, copies.group_of) for entry in entries] if copies else entries
 
 
-class ReviewPage(RunPage[EdgeCaseRun]):
+def _each_picture_once(entry: Entry, group_of: dict[str, int]) -> Entry:
+    firsts: dict[int | str, int] = {}
+    for position, id_ in enumerate(entry.ranked):
+        firsts.setdefault(group_of.get(id_, id_), position)
+    size = sum(position < entry.size for position in firsts.values())
+    return entry._replace(size=size, ranked=[entry.ranked[position] for position in firsts.values()])
+
+
+class QueuePage(RunPage[EdgeCaseRun]):
     """State: the `run`, the `sheet`, the entries' `sizes`, `only` which to list, and `is_visiting`."""
 
     tab = "review"
+
+    @property
+    def analyses(self) -> list[str]:
+        return ["find_edge_cases"]
+
+    @cached_property
+    def copies(self) -> CopiesRun | None:
+        """The latest run of copies."""
+        headers = [header for header in self.all_headers if header.analysis == "find_copies"]
+        return self.load(headers[-1]) if headers else None
+
+    @property
+    def queue(self) -> list[Entry]:
+        return _queue(self.run, self.copies)
 
     @property
     def opened(self) -> int | None:
@@ -69,14 +94,14 @@ class ReviewPage(RunPage[EdgeCaseRun]):
     @cached_property
     def decided(self) -> dict[str, str | None]:
         """The decision on each member that is still there."""
-        ids = [id_ for position in range(len(_queue(self.run))) for id_ in self._taken(position)]
+        ids = [id_ for position in range(len(self.queue)) for id_ in self._taken(position)]
         return decisions.read_decisions(self.dataset, self.run.header.target, ids)
 
     @cached_property
     def new(self) -> set[str]:
         """The members that the queue did not have on the user's last visit."""
         store, name = self.ctx.store(PANEL), f"review_{self.run.key}"
-        now = sorted({id_ for entry in _queue(self.run) for id_ in entry.ranked[: entry.size]})
+        now = sorted({id_ for entry in self.queue for id_ in entry.ranked[: entry.size]})
         stored = store.get(name)
         before = now if stored is None else stored["before" if "is_visiting" in self.state else "latest"]
         if stored != (updated := {"before": before, "latest": now}):
@@ -96,7 +121,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
 
     @action
     def open(self, position: int) -> None:
-        entry = _queue(self.run)[position]
+        entry = self.queue[position]
         marks = {"entry": position}
         self.show(
             self.run.header.target,
@@ -137,7 +162,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
 
     def reasons(self, rows: SampleCollection, reason: str | None) -> str | dict[str, str] | None:
         """Unless the user wrote one, record each image's own reason, as its row's may not be true of it."""
-        if self.opened is None or reason != _queue(self.run)[self.opened].reason:
+        if self.opened is None or reason != self.queue[self.opened].reason:
             return reason
         own = scores.examples_by_id(
             self.dataset, self.run.header.target, rows.values("id"), self.run.field_names[2]
@@ -146,7 +171,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
 
     def reopen(self, target: Target, ids: list[str], reason: str | None) -> None:
         """Open the entry whose decision was undone, if it was one entry's."""
-        entries = _queue(self.run) if self.headers and not self.missing_field else []
+        entries = self.queue if self.headers and not self.missing_field else []
         for position in range(len(entries)):
             if set(ids) <= set(self.members(position)):
                 self.open(position)
@@ -158,6 +183,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         return [bool(self.selected and self.headers) and more]
 
     def draw_welcome(self) -> Widget:
+        check_enough_images(len(base_view(self.unfocused_grid).limit(FEWEST_IMAGES)))
         explanation = [
             "This ranks the images by how odd they are for this dataset, groups the odd ones, and says why.",
             "You then remove or keep each group.",
@@ -168,7 +194,7 @@ class ReviewPage(RunPage[EdgeCaseRun]):
     def draw_run(self) -> Widget:
         if self.missing_field:
             return self.missing_field
-        queue = _queue(self.run)
+        queue = self.queue
         # `new` comes first, as reading it records the visit, also to an empty queue.
         if not self.new and not queue:
             return ui.notice(
@@ -196,14 +222,14 @@ class ReviewPage(RunPage[EdgeCaseRun]):
         )
 
     def _taken(self, position: int) -> list[str]:
-        entry = _queue(self.run)[position]
+        entry = self.queue[position]
         return entry.ranked[: self.state.get("sizes", {}).get(str(position), entry.size)]
 
     def _listed(self) -> list[int]:
-        return [each for each in range(len(_queue(self.run))) if each == self.opened or self.members(each)]
+        return [each for each in range(len(self.queue)) if each == self.opened or self.members(each)]
 
     def _row(self, position: int) -> Widget:
-        entry, members, target = _queue(self.run)[position], self.members(position), self.run.header.target
+        entry, members, target = self.queue[position], self.members(position), self.run.header.target
         examples = scores.examples_by_id(self.dataset, target, members[:THUMBNAILS])
         show = on(self.open, position=position)
         pictures = self.pictures_of(examples, lambda _: show, lambda _: None)

@@ -1,0 +1,198 @@
+"""Finding the images that are copies of each other, and what that means for splits and labels."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import fiftyone as fo
+import numpy as np
+from fiftyone.core.collections import SampleCollection
+
+from ..core.copies import are_identical, group_copies
+from ..core.errors import InputError
+from ..core.images import ImageReader
+from ..core.splits import split_kind
+from ..core.words import counted
+from ..runs.declaration import Progress, checked_by, declared
+from ..runs.drafts import Outputs, new_run
+from ..runs.options import Key
+from ..runs.run import Run, readable
+from ..store.fields import Field
+from ..store.ids import pack_ids, spell_ids
+from ..store.internals import label_path
+from ..store.items import CLASSIFYING, fields_of_type, first_items, list_items
+from ..store.records import Body
+from ..store.tags import TAG
+from ..store.views import image_slices
+
+SPLIT_ORDER = ("train", "val", "test")
+FIELDS = [
+    Field("group", "Its group of copies; 1 is the largest. None if it has no copy", fo.IntField),
+    Field("kind", "Identical if another has exactly its pixels, or else edited", fo.StringField),
+    Field("is_best", "Whether it is the largest and least compressed of its group", fo.BooleanField),
+]
+
+
+class Member(NamedTuple):
+    """An image that has copies, with its split ("train", "val" or "test") and its classes by label field."""
+
+    id: str
+    filepath: str
+    kind: str
+    split: str | None
+    classes: dict[str, frozenset[str]]
+
+    def contradicts(self, other: "Member") -> bool:
+        """A crop may lack some of its original's objects, so each must have a class that the other lacks."""
+        return any(
+            own - other.classes[field] and other.classes[field] - own for field, own in self.classes.items()
+        )
+
+
+class CopyGroup(NamedTuple):
+    """The copies of one picture that are not tagged for removal, the best first."""
+
+    value: int
+    members: list[Member]
+
+    @property
+    def leaked(self) -> list[Member]:
+        """The members that have a copy in a later split."""
+        ranks = {member.id: SPLIT_ORDER.index(member.split) for member in self.members if member.split}
+        latest = max(ranks.values(), default=0)
+        return [member for member in self.members if ranks.get(member.id, latest) < latest]
+
+    @property
+    def leak(self) -> tuple[Member, Member] | None:
+        """Two members in different splits, the earlier first."""
+        leaked = self.leaked
+        ids = {member.id for member in leaked}
+        held_out = (member for member in self.members if member.split and member.id not in ids)
+        return (leaked[0], next(held_out)) if leaked else None
+
+    @property
+    def conflict(self) -> tuple[Member, Member] | None:
+        """Two members whose labels disagree."""
+        labellings = {tuple(member.classes.values()): member for member in reversed(self.members)}
+        pairs = combinations(reversed(labellings.values()), 2)
+        return next(((one, other) for one, other in pairs if one.contradicts(other)), None)
+
+
+class CopiesRun(Run):
+    """Groups of copies. Its views follow the tags and labels as they are now, less what is to be removed."""
+
+    @property
+    def groups(self) -> list[CopyGroup]:
+        """The pictures that are still there more than once, the most repeated first."""
+        group_field, kind_field, _ = self.field_names
+        if self.present_paths != self.header.paths:
+            raise InputError(f"A field of the run '{self.key}' has been deleted. Find the copies again.")
+        rows = self._rows.match({group_field: {"$gte": 1}, "tags": {"$ne": TAG}})
+        # Labels with a confidence are a model's.
+        labels = {
+            field: path
+            for field in fields_of_type(rows, CLASSIFYING)
+            if not rows.count((path := label_path(rows, field)).removesuffix("label") + "confidence")
+        }
+        columns = rows.values(["id", "filepath", group_field, kind_field, "tags", *labels.values()])
+        found = defaultdict(list)
+        for id_, filepath, group, kind, tags, *names in zip(*columns, strict=True):
+            split = max(filter(None, map(split_kind, tags or [])), key=SPLIT_ORDER.index, default=None)
+            classes = dict(zip(labels, map(_as_set, names), strict=True))
+            if id_ in self._ranks:
+                found[group].append(Member(id_, filepath, kind, split, classes))
+        return [
+            CopyGroup(value, sorted(members, key=lambda member: self._ranks[member.id]))
+            for value, members in sorted(found.items())
+            if len(members) > 1
+        ]
+
+    @property
+    def spares(self) -> SampleCollection:
+        """All but the best of each group."""
+        return self._view(member for group in self.groups for member in group.members[1:])
+
+    @property
+    def leaks(self) -> SampleCollection:
+        """The groups that are in more than one split."""
+        return self._view(member for group in self.groups if group.leak for member in group.members)
+
+    @property
+    def leaked(self) -> SampleCollection:
+        """The training side of each leak, or the validation side of a leak into the test split."""
+        return self._view(member for group in self.groups for member in group.leaked)
+
+    @property
+    def conflicts(self) -> SampleCollection:
+        """The groups whose labels disagree."""
+        return self._view(member for group in self.groups if group.conflict for member in group.members)
+
+    @cached_property
+    def group_of(self) -> dict[str, int]:
+        """The group that each image with a copy was put in, by id."""
+        return dict(zip(self._ranks, self.body.arrays["groups"].tolist(), strict=True))
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {id_: rank for rank, id_ in enumerate(spell_ids(self.body.arrays["best_first"]))}
+
+    @property
+    def _rows(self) -> SampleCollection:
+        return self.header.target.rows_of(image_slices(self.dataset))
+
+    def _view(self, members: Iterable[Member]) -> SampleCollection:
+        ids = [member.id for member in members]
+        return self._rows.select(ids).sort_by(self.field_names[0], create_index=False)
+
+    def _telling_name(self) -> None:
+        """No value means that an image has no copy, and not that it was passed over."""
+
+    def __str__(self) -> str:
+        groups = self.body.arrays["groups"]
+        found = f"{len(groups):,} images are copies of {counted(int(groups.max(initial=0)), 'picture')}"
+        return f"{super().__str__()}. {found if len(groups) else 'No image has a copy'}."
+
+
+def _check(samples: SampleCollection) -> Outputs:
+    target = first_items(samples).target
+    if target.labels:
+        raise InputError(
+            "Copies are sought among whole images. Pass the samples that these patches came from."
+        )
+    return Outputs("copy", target, FIELDS)
+
+
+@declared
+@checked_by(_check)
+def find_copies(samples: SampleCollection, *, key: Key = None, progress: Progress = None) -> CopiesRun:
+    """Group the images that are one picture, also when resized, cropped, turned, recoloured or captioned.
+
+    Args:
+        samples: A dataset or view.
+        key: The prefix of the fields. By default copy.
+        progress: Whether to show a progress bar, or a function to report to.
+
+    Returns:
+        The saved run, with the views `leaks`, `conflicts` and `spares`.
+    """
+    with new_run(find_copies, locals()) as draft:
+        items = list_items(samples)
+        reader = ImageReader(items.sources)
+        copies = group_copies(reader, draft.report)
+        items, skipped = readable(items, reader)
+        groups = copies.numbers()
+        kinds = np.where(are_identical(reader, copies, draft.report), "identical", "edited")
+        is_best = copies.best == np.arange(len(items))
+        members = copies.best_first[groups[copies.best_first] > 0]
+        arrays = {"best_first": pack_ids(items.take(members).ids), "groups": groups[members]}
+        body = Body({}, arrays, skipped=skipped, notes=reader.notes, scale=reader.scale)
+        columns = [
+            np.where(groups > 0, each.astype(object), np.array(None)) for each in (groups, kinds, is_best)
+        ]
+        return draft.save_columns(CopiesRun, body, items, columns)
+
+
+def _as_set(names: str | list[str | None] | None) -> frozenset[str]:
+    return frozenset(filter(None, names if isinstance(names, list) else [names]))

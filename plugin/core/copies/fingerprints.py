@@ -1,0 +1,121 @@
+"""What is kept of each image in order to find its copies: a grey thumbnail and a few keypoints."""
+
+import math
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..images import Encoder, ImageReader, Picture, resize, with_channels
+from ..runtime.progress import Report
+
+VERSION = 1
+"""Raise it when the same pixels come to give another fingerprint, as those are cached."""
+
+LARGEST_SIDE = 128  # Fine enough to tell neighbouring slices of a scan apart.
+SMALLEST_SIDE = 16
+KEYPOINT_SIDES = (48, 64)  # SIFT's cost grows with the area, and coarse keypoints survive edits best.
+MOST_KEYPOINTS = 24
+BLANK_SPREAD = 2  # In levels. An image that varies less has nothing to recognise it by.
+LOSSY_FORMATS = {"JPEG", "WEBP", "AVIF", "HEIC", "GIF"}
+
+KEYPOINT = np.dtype([("place", np.complex64), ("frame", np.complex64), ("code", np.uint64, (2, 2))])
+"""Its place and its size and direction, as x + iy in the unit square, and its binary descriptor.
+
+A descriptor has two halves, which swap places in a mirror image.
+"""
+
+_HEADER = struct.Struct(f"<{MOST_KEYPOINTS * KEYPOINT.itemsize}s3q")
+_BIT_ORDER = np.random.RandomState(0).permutation(128)  # So that each byte samples the whole patch.
+
+
+class Quality(NamedTuple):
+    """Of two copies, the greater is the better."""
+
+    pixel_count: int
+    is_lossless: int
+    file_size: int
+
+
+class Fingerprint(NamedTuple):
+    """A row of `KEYPOINT`s, padded with zeros, and the image stretched to a square of uint8."""
+
+    keypoints: np.ndarray
+    quality: Quality
+    thumbnail: np.ndarray
+
+    def to_bytes(self) -> bytes:
+        return _HEADER.pack(self.keypoints.tobytes(), *self.quality) + self.thumbnail.tobytes()
+
+    @classmethod
+    def from_bytes(cls, record: bytes) -> "Fingerprint":
+        keypoints, *quality = _HEADER.unpack_from(record)
+        levels = np.frombuffer(record, np.uint8, offset=_HEADER.size)
+        thumbnail = levels.reshape(math.isqrt(len(levels)), -1)
+        return cls(np.frombuffer(keypoints, KEYPOINT), Quality(*quality), thumbnail)
+
+
+def read_fingerprints(reader: ImageReader, report: Report) -> Iterator[bytes]:
+    """Yield the bytes of each readable image's fingerprint."""
+    encoder = Encoder(f"fingerprint {VERSION}", _to_bytes, "pixels")
+    return reader.encode(take_fingerprint, encoder, (LARGEST_SIDE, LARGEST_SIDE), report)
+
+
+def take_fingerprint(picture: Picture) -> Fingerprint:
+    """The thumbnail has about the picture's own area, within limits."""
+    pixel_count = math.prod(picture.full_size)
+    side = min(max(round(math.sqrt(pixel_count)), SMALLEST_SIDE), LARGEST_SIDE)
+    thumbnail = resize(with_channels(picture.pixels, 1), (side, side))[..., 0]
+    quality = Quality(pixel_count, picture.file.format not in LOSSY_FORMATS, picture.file.file_size)
+    return Fingerprint(_keypoints(thumbnail), quality, thumbnail)
+
+
+def code_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Count the bits in which descriptors differ. Their arrays are broadcast."""
+    counts = [np.bitwise_count(first[..., *word] ^ second[..., *word]) for word in np.ndindex(2, 2)]
+    return np.add(counts[0] + counts[1], counts[2] + counts[3], dtype=np.int16)
+
+
+def _keypoints(thumbnail: np.ndarray) -> np.ndarray:
+    """Find the strongest SIFT keypoints (Lowe, 2004)."""
+    keypoints = np.zeros(MOST_KEYPOINTS, KEYPOINT)
+    if is_blank(thumbnail):
+        return keypoints
+    side = min(max(len(thumbnail), KEYPOINT_SIDES[0]), KEYPOINT_SIDES[1])
+    small = resize(thumbnail[..., None], (side, side))[..., 0]
+    # At full contrast, a dark copy has the keypoints of its original.
+    small = cv2.normalize(small, np.empty_like(small), 0, 255, cv2.NORM_MINMAX)
+    sift = cv2.SIFT.create(
+        2 * MOST_KEYPOINTS, contrastThreshold=0.01, edgeThreshold=15, enable_precise_upscale=True
+    )
+    found, descriptors = sift.detectAndCompute(small, None)
+    if found:
+        x, y, size, angle, response = np.array([(*at.pt, at.size, at.angle, at.response) for at in found]).T
+        # By strength alone, a caption's letters would take every place.
+        chosen = np.argsort(-response * size, kind="stable")[:MOST_KEYPOINTS]
+        filled = keypoints[: len(chosen)]
+        filled["place"] = (x + 0.5 + 1j * (y + 0.5))[chosen] / side
+        filled["frame"] = (size * np.exp(1j * np.radians(angle)))[chosen] / side
+        filled["code"] = _binary(descriptors[chosen])
+    return keypoints
+
+
+def _binary(descriptors: np.ndarray) -> np.ndarray:
+    """Keep two bits of each value: whether it is above its descriptor's median, and its upper quartile."""
+    cuts = np.sort(descriptors, axis=1)[:, [63, 95]]
+    cells = descriptors.reshape(-1, 4, 4, 8)  # By row, column and direction.
+    mirrored = cells[:, ::-1, :, -np.arange(8)]
+    halves = np.stack([cells[:, :2], mirrored[:, :2]], axis=1).reshape(-1, 2, 1, 64)
+    bits = (halves > cuts[:, None, :, None]).reshape(-1, 2, 128)
+    return np.packbits(bits.take(_BIT_ORDER, axis=2), axis=2).view(np.uint64)
+
+
+def is_blank(thumbnail: np.ndarray) -> bool:
+    """Tell whether an image is all of one colour, or nearly."""
+    return cv2.meanStdDev(thumbnail)[1].max() < BLANK_SPREAD
+
+
+def _to_bytes(fingerprints: list[Fingerprint]) -> list[bytes]:
+    return [each.to_bytes() for each in fingerprints]

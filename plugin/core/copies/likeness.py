@@ -1,0 +1,67 @@
+"""Measuring whether two aligned thumbnails have the same fine detail."""
+
+import math
+
+import cv2
+import numpy as np
+
+from .alignment import LEAST_OVERLAP, ROUGH_SIDE
+from .overlay import lay_over, moved
+
+THRESHOLD = 0.82
+"""The likeness from which two images are one picture."""
+
+DETAIL = (
+    1.0,
+    2.0,
+)  # The band between these blurs, in pixels, survives resampling but not a step through a scan.
+WINDOW = 12  # In pixels. Each has its own correlation, so that a change of tone does not count.
+FAINT = 1.0  # The energy of detail, in squared levels, that compression alone can make.
+WORST_SHARE = 0.2  # So many windows may fall short, such as where compression flattened one side.
+UNRELATED = 0.6  # A window that correlates less shows two different things,
+CLEAR = 4.0  # if either has detail of this energy.
+MOST_DISAGREEING = 0.05  # Room for a logo, but not for a car that has come into a fixed camera's view.
+STRAY_WINDOWS = 2  # So many may disagree in any case, as a tiny image has few.
+CAPTION_WINDOWS = 3  # A caption is at least so wide,
+CAPTION_ENERGY = 3  # has so many times the detail of what it covers,
+MOST_CAPTIONED = 0.6  # and touches at most this share of the detail.
+
+
+def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray) -> float:
+    """Give the correlation of detail that all but the worst windows of two aligned thumbnails reach."""
+    area = abs(np.linalg.det(matrix))
+    if (
+        moved(np.ones((ROUGH_SIDE,) * 2, np.float32), matrix, (ROUGH_SIDE,) * 2).mean() * min(area, 1)
+        < LEAST_OVERLAP
+    ):
+        return 0.0
+    side = round(min(len(first), len(second) * math.sqrt(area)))
+    overlay = lay_over(first, second, matrix, side)
+    one, other = overlay.details(DETAIL)
+    grid = (max(round(side / WINDOW), 4),) * 2
+    own, others, shared, covered = (
+        cv2.resize(product, grid, interpolation=cv2.INTER_AREA) + 1e-9
+        for product in (one * one, other * other, one * other, overlay.mask)
+    )
+    correlations, energies = shared / np.sqrt(own * others), np.maximum(own, others)
+    weights = covered * energies / (energies + FAINT)
+    disagrees = (correlations < UNRELATED) & (energies > CLEAR)
+    ratios = np.log(own / others)
+    in_caption = _caption_rows(disagrees, ratios - _quantile(ratios, weights, 0.5))
+    if weights[in_caption].sum() < MOST_CAPTIONED * weights.sum():
+        weights[in_caption] = 0
+    if weights.sum() < 1 or weights[disagrees].sum() > max(MOST_DISAGREEING * weights.sum(), STRAY_WINDOWS):
+        return 0.0
+    return _quantile(correlations, weights, WORST_SHARE)
+
+
+def _caption_rows(disagrees: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """Find the rows along which one image has far more detail than the other, and the rows beside them."""
+    counts = [np.sum(disagrees & (sign * excess > math.log(CAPTION_ENERGY)), axis=1) for sign in (1, -1)]
+    return np.convolve(np.maximum(*counts) >= CAPTION_WINDOWS, [1, 1, 1], "same") > 0
+
+
+def _quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
+    order = np.argsort(values, axis=None)
+    totals = np.cumsum(weights.flat[order])
+    return float(values.flat[order[np.searchsorted(totals, share * totals[-1])]])
