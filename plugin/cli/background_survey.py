@@ -71,7 +71,7 @@ def _survey(dataset: fo.Dataset, publisher: "_Publisher", bar: Report, say: Call
         bar(stage, done)
         publisher.report(f"{title}: {stage[0].lower()}{stage[1:]}", done)
 
-    steps = plan_survey(dataset, report)
+    steps, said = plan_survey(dataset, report), set[str]()
     for index, step in enumerate(steps):
         dataset.reload()  # The user may have computed or deleted runs meanwhile.
         stored, store = list_runs(dataset), SurveyStore(dataset)
@@ -81,7 +81,9 @@ def _survey(dataset: fo.Dataset, publisher: "_Publisher", bar: Report, say: Call
         title = f"Analysis {index + 1} of {len(steps)}, {ANALYSES[step.analysis].result or step.key}"
         report("Starting", 0.0)
         for message in take_step(dataset, step, report):
-            say(message)
+            if message not in said:  # Such as the name of a file that no analysis can read.
+                said.add(message)
+                say(message)
 
 
 class _Publisher:

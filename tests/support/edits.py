@@ -9,7 +9,12 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 def original(seed, size=(200, 150)):
     """A picture with blotches of all sizes, as photos have."""
     rng = np.random.default_rng(seed)
-    layers = (Image.fromarray(rng.integers(0, 256, (side, side, 3), np.uint8)) for side in (3, 6, 12, 24, 48))
+    layers = (
+        Image.fromarray(
+            (rng.integers(0, 200, (side, side, 1)) + rng.integers(0, 56, (side, side, 3))).astype(np.uint8)
+        )
+        for side in (3, 6, 12, 24, 48)
+    )
     levels = np.mean([np.asarray(layer.resize(size, Image.Resampling.BICUBIC)) for layer in layers], axis=0)
     return Image.fromarray((128 + 1.5 * (levels - 128)).clip(0, 255).astype(np.uint8))
 

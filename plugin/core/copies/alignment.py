@@ -9,7 +9,9 @@ ROUGH_SIDE = 32  # The fit starts here, where it converges from furthest away,
 FINE_SIDE = 64  # and ends here.
 MOST_PASSES = 3  # Each masks anew what the last one brought to lie on a border.
 SETTLED = 0.25  # In pixels. A pass that moves no corner further is the last.
-POOR_FIT = 0.5  # Below this correlation, a closer look is not worth its time.
+BAND = (0.8, 2.0)  # Blurs, in pixels. The detail between them is fitted.
+UNEVEN = 1.5  # Where one image has more than so many times the other's detail, both count for less.
+POOR_FIT = 0.7  # Below this correlation, a closer look is not worth its time.
 LEAST_OVERLAP = 0.4  # Of the image that shows more.
 
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 3e-4)
@@ -23,7 +25,7 @@ def align(first: np.ndarray, second: np.ndarray, guess: np.ndarray) -> np.ndarra
     for side in [min(ROUGH_SIDE, finest)] * 2 + [finest] * MOST_PASSES:
         if not LEAST_OVERLAP < abs(np.linalg.det(matrix)) < 1 / LEAST_OVERLAP:
             return None
-        fixed, moving = map(_even_contrast, lay_over(first, second, matrix, side).details((0.8, 3)))
+        fixed, moving = _even_contrast(*lay_over(first, second, matrix, side).details(BAND))
         try:
             start = np.eye(2, 3, dtype=np.float32)
             fit, step = cv2.findTransformECC(
@@ -39,7 +41,11 @@ def align(first: np.ndarray, second: np.ndarray, guess: np.ndarray) -> np.ndarra
     return matrix
 
 
-def _even_contrast(detail: np.ndarray) -> np.ndarray:
-    """Keep a caption's hard edges from outweighing the rest."""
-    energy = blur(detail * detail, 3)
-    return detail / np.sqrt(energy + 0.1 * energy.mean() + 1e-6)
+def _even_contrast(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give all places the same contrast, but damp those that differ in it, as under a caption."""
+    energies = (blur(detail * detail, BAND[1]) for detail in (first, second))
+    own, others = (energy + 0.1 * energy.mean() + 1e-6 for energy in energies)
+    ratios = own / others
+    ratios /= np.median(ratios[::2, ::2])
+    weights = np.minimum(1, UNEVEN * np.minimum(ratios, 1 / ratios))
+    return first * weights / np.sqrt(own), second * weights / np.sqrt(others)

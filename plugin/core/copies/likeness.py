@@ -8,7 +8,7 @@ import numpy as np
 from .alignment import LEAST_OVERLAP, ROUGH_SIDE
 from .overlay import lay_over, moved
 
-THRESHOLD = 0.82
+THRESHOLD = 0.84
 """The likeness from which two images are one picture."""
 
 DETAIL = (
@@ -23,8 +23,8 @@ CLEAR = 4.0  # if either has detail of this energy.
 MOST_DISAGREEING = 0.05  # Room for a logo, but not for a car that has come into a fixed camera's view.
 STRAY_WINDOWS = 2  # So many may disagree in any case, as a tiny image has few.
 CAPTION_WINDOWS = 3  # A caption is at least so wide,
-CAPTION_ENERGY = 3  # has so many times the detail of what it covers,
-MOST_CAPTIONED = 0.6  # and touches at most this share of the detail.
+CAPTION_ENERGY = 2  # has so many times the detail of what it covers,
+MOST_CAPTIONED = 0.75  # and touches at most this share of the detail.
 
 
 def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray) -> float:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 _SQUARE = np.ones((3, 3), np.uint8)
-_PIXELS_A_MARGIN = 48  # The edge of a border rings for one pixel in so many.
+_PIXELS_A_MARGIN = 40  # Along borders, one pixel in so many is masked too, for ringing and thin frames.
 
 
 class Overlay(NamedTuple):
@@ -29,14 +29,11 @@ class Overlay(NamedTuple):
 
 def lay_over(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, side: int) -> Overlay:
     """Bring both to the first one's frame, with `side` pixels across."""
-    first = _scaled(first, side)
-    second = _scaled(second, round(side / math.sqrt(abs(np.linalg.det(matrix)))))
-    mask = _content(first) * (moved(_content(second), matrix, (side, side)) > 0.99)
-    return Overlay(
-        first,
-        moved(second, matrix, (side, side)),
-        cv2.erode(mask, _SQUARE, iterations=round(side / _PIXELS_A_MARGIN)),
-    )
+    other_side = round(side / math.sqrt(abs(np.linalg.det(matrix))))
+    own, others = _scaled(_content(first), side), _scaled(_content(second), other_side)
+    mask = (own * moved(others, matrix, (side, side)) > 0.99).astype(np.float32)
+    mask = cv2.erode(mask, _SQUARE, iterations=round(side / _PIXELS_A_MARGIN), borderValue=[0])
+    return Overlay(_scaled(first, side), moved(_scaled(second, other_side), matrix, (side, side)), mask)
 
 
 def moved(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -62,7 +59,7 @@ def from_pixels(height: int, width: int) -> np.ndarray:
 
 def _content(image: np.ndarray) -> np.ndarray:
     """Give 0 in patches of pure black or white, which an edit fills in or burns out, and 1 elsewhere."""
-    return cv2.morphologyEx(((image > 3) & (image < 252)).astype(np.float32), cv2.MORPH_CLOSE, _SQUARE)
+    return cv2.morphologyEx(((image > 3) & (image < 252)).astype(np.uint8), cv2.MORPH_CLOSE, _SQUARE)
 
 
 def _scaled(image: np.ndarray, side: int) -> np.ndarray:
