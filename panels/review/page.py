@@ -22,7 +22,8 @@ from ..kit.page import action, noun
 from ..kit.widgets import Child, Widget, on
 from .queue import QueuePage
 
-PAIRS_A_PAGE = 4
+PAIRS_A_PAGE = 6
+PAIR_WIDTH = 300
 PAIRS_IN_A_STRIP = 5
 
 
@@ -203,7 +204,8 @@ class ReviewPage(QueuePage):
         images = noun(self._copies.header.target, sum(len(group.members) for group in groups))
         if is_open:
             shown, pager = self.paged(groups, PAIRS_A_PAGE, "pairs")
-            content = [*(ui.strip(self._pair(name, group), slots=4) for group in shown), pager]
+            pairs = [ui.strip(self._pair(name, group), slots=3) for group in shown]
+            content = [ui.gallery(pairs, width=PAIR_WIDTH), pager]
         else:
             content = [
                 ui.strip(
@@ -216,7 +218,7 @@ class ReviewPage(QueuePage):
             f"{counted(len(groups), 'picture')} in {images}",
             on(self.open_topic, name=name),
             *content,
-            bool(topic.remedy) and ui.row(ui.button(remedy, on(self.remedy, name=name))),
+            bool(topic.remedy) and ui.row(ui.button(remedy, on(self.remedy, name=name), "primary")),
             selected=is_open,
         )
 

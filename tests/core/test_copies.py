@@ -8,6 +8,7 @@ from eigenlens.plugin.core.copies import are_identical, copies_across, group_cop
 from eigenlens.plugin.core.images import ImageReader, Source
 from eigenlens.plugin.core.runtime.progress import silent
 from eigenlens.plugin.figures.copies import difference
+from support.datasets import blobs, write_images
 from support.edits import EDITS, original, resized, save_all
 
 
@@ -63,6 +64,10 @@ def test_blank_images_and_products_on_white_are_not_copies(tmp_path):
     blanks = [Image.new("RGB", (64, 64), colour) for colour in ("black", "black", "white", "white")]
     products = [ImageOps.expand(original(seed, (60, 80)), 40, "white") for seed in range(20)]
     assert best_of(save_all(tmp_path, blanks + products)).tolist() == list(range(24))
+
+
+def test_soft_spots_are_not_copies_though_one_can_be_stretched_onto_another(tmp_path):
+    assert best_of(write_images(tmp_path, blobs(100))).tolist() == list(range(100))
 
 
 def test_a_fixed_camera_s_frames_with_different_things_in_them_are_not_copies(tmp_path):

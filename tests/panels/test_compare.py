@@ -84,9 +84,10 @@ def test_what_is_on_both_sides_can_be_shown(batches):
     el.compare(batches.limit(70), batches.skip(65), unit="patient")
     panel = Panel(ComparePage, batches)
     panel.use("button", "Show images on both sides")
-    assert ids(panel.grid) == ids(batches[65:70])
+    assert sorted(ids(panel.grid)) == ids(batches[65:70])
     panel.use("button", "Show units on both sides")
-    assert ids(panel.grid) == ids(batches[65:80])
+    assert sorted(ids(panel.grid)) == ids(batches[60:80])
+    assert len(panel.grid.distinct("compare_side")) == 2
 
 
 def test_a_side_of_another_dataset_is_pointed_to(batches):

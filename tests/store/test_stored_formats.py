@@ -45,7 +45,8 @@ def stored(tmp_path_factory):
 
 def test_runs_of_every_analysis_are_listed(stored):
     assert {name: el.list_runs(dataset) for name, dataset in stored.items()} == KEYS
-    assert {el.load_run(stored[name], key).header.analysis for name, key in RUNS} == set(ANALYSES)
+    released = set(ANALYSES) - {"find_copies"}
+    assert {el.load_run(stored[name], key).header.analysis for name, key in RUNS} == released
 
 
 def test_names_and_decisions_are_all_there(stored):

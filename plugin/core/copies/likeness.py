@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from .alignment import LEAST_OVERLAP, ROUGH_SIDE
-from .overlay import lay_over, moved
+from .overlay import Overlay, lay_over, moved
 
 THRESHOLD = 0.84
 """The likeness from which two images are one picture."""
@@ -18,6 +18,7 @@ DETAIL = (
 WINDOW = 12  # In pixels. Each has its own correlation, so that a change of tone does not count.
 FAINT = 1.0  # The energy of detail, in squared levels, that compression alone can make.
 WORST_SHARE = 0.2  # So many windows may fall short, such as where compression flattened one side.
+SMOOTH = 5  # The energy an octave below, as a multiple: 1 to 3 in photos and scans, and 8 in a soft spot.
 UNRELATED = 0.6  # A window that correlates less shows two different things,
 CLEAR = 4.0  # if either has detail of this energy.
 MOST_DISAGREEING = 0.05  # Room for a logo, but not for a car that has come into a fixed camera's view.
@@ -27,8 +28,11 @@ CAPTION_ENERGY = 2  # has so many times the detail of what it covers,
 MOST_CAPTIONED = 0.75  # and touches at most this share of the detail.
 
 
-def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray) -> float:
-    """Give the correlation of detail that all but the worst windows of two aligned thumbnails reach."""
+def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, least_windows: int) -> float:
+    """Give the correlation of detail that all but the worst windows of two aligned thumbnails reach.
+
+    It is 0 if they overlap too little, plainly disagree somewhere, or lack `least_windows` of detail.
+    """
     area = abs(np.linalg.det(matrix))
     if (
         moved(np.ones((ROUGH_SIDE,) * 2, np.float32), matrix, (ROUGH_SIDE,) * 2).mean() * min(area, 1)
@@ -50,9 +54,17 @@ def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray) -> float
     in_caption = _caption_rows(disagrees, ratios - _quantile(ratios, weights, 0.5))
     if weights[in_caption].sum() < MOST_CAPTIONED * weights.sum():
         weights[in_caption] = 0
-    if weights.sum() < 1 or weights[disagrees].sum() > max(MOST_DISAGREEING * weights.sum(), STRAY_WINDOWS):
+    if weights.sum() < least_windows or weights[disagrees].sum() > max(
+        MOST_DISAGREEING * weights.sum(), STRAY_WINDOWS
+    ):
         return 0.0
-    return _quantile(correlations, weights, WORST_SHARE)
+    return 0.0 if _is_smooth(overlay, one) else _quantile(correlations, weights, WORST_SHARE)
+
+
+def _is_smooth(overlay: Overlay, detail: np.ndarray) -> bool:
+    """Tell whether the detail is only the curve of a soft shape, which any other such shape has too."""
+    coarse = overlay.details((DETAIL[1], 2 * DETAIL[1]))[0]
+    return np.sum(coarse**2) > SMOOTH * np.sum(detail**2)
 
 
 def _caption_rows(disagrees: np.ndarray, excess: np.ndarray) -> np.ndarray:

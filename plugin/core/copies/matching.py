@@ -7,7 +7,7 @@ import numpy as np
 from .fingerprints import code_distances
 
 NEAR = 64  # In bits. Two keypoints that differ by more are no match.
-LEAST_SUPPORT = 2  # About 99 in 100 true copies have more, and few other photos do.
+LEAST_SUPPORT = 1.5  # About 99 in 100 true copies have more, and few other photos do.
 SLACK = 0.04  # How far a keypoint may be from where a guess puts it, in the unit square,
 STRETCH = 0.3  # and this share of its distance from the match behind the guess, for a change of aspect.
 TWIST = 0.45  # How far its size and direction may be off, as a share of its size.
@@ -58,6 +58,8 @@ def _best_map(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nda
     frames = np.take_along_axis(second["frame"], matches, axis=1)
     is_real = (first["frame"] != 0) & (frames != 0)
     quality = np.maximum(1 - distances.min(axis=2).astype(np.float32) / NEAR, 0) * is_real
+    # A round spot has a keypoint for each of several directions, and is still one piece of evidence.
+    quality /= np.sum(here[:, None] == here[:, :, None], axis=2)
     turns = frames / np.where(is_real, first["frame"], 1)
 
     # By pair, guessing match and checked match.

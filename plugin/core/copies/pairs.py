@@ -9,6 +9,10 @@ from .file import FingerprintFile
 from .likeness import THRESHOLD, likeness
 from .matching import LEAST_SUPPORT, guess_maps
 
+# Two plain silhouettes can be bent to fit each other. So few keypoints must be made up for by much detail.
+STRONG_SUPPORT = 3.5
+MANY_WINDOWS = 12
+
 _PAIRS_A_TASK = 128
 
 
@@ -21,7 +25,10 @@ def verify_pairs(prints: FingerprintFile, pairs: np.ndarray, report: Report) -> 
         for pair in np.flatnonzero(guesses.support >= LEAST_SUPPORT).tolist():
             first, second = map(prints.thumbnail, pairs[pair])
             matrix = align(first, second, guesses.matrix(pair))
-            are_copies[pair] = matrix is not None and likeness(first, second, matrix) >= THRESHOLD
+            least_windows = 1 if guesses.support[pair] >= STRONG_SUPPORT else MANY_WINDOWS
+            are_copies[pair] = (
+                matrix is not None and likeness(first, second, matrix, least_windows) >= THRESHOLD
+            )
         return are_copies
 
     if len(pairs) <= _PAIRS_A_TASK:
