@@ -164,7 +164,7 @@ class TaggingPage(Page):
 
 def _impact(losses: list[Loss]) -> list[Child]:
     drained = ", ".join(loss.group for loss in losses if loss.drains)
-    warning = ui.notice(f"This takes much of: {drained}. Odd is not the same as wrong.", severity="warning")
+    warning = ui.notice(f"This takes much of: {drained}.", severity="warning")
     rows = [
         ([group, f"{lost:,} of {total:,}", f"{lost / total:.0%}"], None) for group, lost, total, _ in losses
     ]

@@ -1,5 +1,6 @@
 """The rows about copies, above the queue of edge cases."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from pathlib import PurePath
@@ -212,7 +213,10 @@ class ReviewPage(QueuePage):
                     [each for group in groups[:PAIRS_IN_A_STRIP] for each in self._pair(name, group)[:2]]
                 )
             ]
-        remedy = f"{topic.remedy} ({len(self._removed(name)):,} to remove)"
+        removed = [member for group in groups for member in topic.removed(group)]
+        splits = Counter(member.split for member in removed if member.split)
+        parts = [f"{len(removed):,} to remove", *(f"{count:,} in {split}" for split, count in splits.items())]
+        remedy = f"{topic.remedy} ({', '.join(parts)})"
         return ui.section(
             topic.title,
             f"{counted(len(groups), 'picture')} in {images}",

@@ -104,7 +104,7 @@ class CopiesRun(Run):
             if id_ in self._ranks:
                 found[group].append(Member(id_, filepath, kind, split, classes))
         return [
-            CopyGroup(value, sorted(members, key=lambda member: self._ranks[member.id]))
+            CopyGroup(value, sorted(members, key=self._order))
             for value, members in sorted(found.items())
             if len(members) > 1
         ]
@@ -133,6 +133,10 @@ class CopiesRun(Run):
     def group_of(self) -> dict[str, int]:
         """The group that each image with a copy was put in, by id."""
         return dict(zip(self._ranks, self.body.arrays["groups"].tolist(), strict=True))
+
+    def _order(self, member: Member) -> tuple[bool, int]:
+        """A copy with labels goes before one without, so that removing the spares loses no annotation."""
+        return not any(member.classes.values()), self._ranks[member.id]
 
     @cached_property
     def _ranks(self) -> dict[str, int]:

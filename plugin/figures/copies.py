@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..core.copies.alignment import align
-from ..core.copies.fingerprints import take_fingerprint
+from ..core.copies.fingerprints import take_fingerprint, without_letterbox
 from ..core.copies.matching import guess_maps
 from ..core.copies.overlay import moved
 from ..core.images import ImageReader, IntensityScale, Picture, Source, shrink_to_fit, with_channels
@@ -23,6 +23,7 @@ def pair_pictures(first: Source, second: Source, scale: IntensityScale | None) -
 
 def difference(first: Picture, second: Picture) -> np.ndarray:
     """Lay the second picture on the first, and give how far apart they are. Equal pixels are black."""
+    first, second = without_letterbox(first), without_letterbox(second)
     one, other = take_fingerprint(first), take_fingerprint(second)
     guess = guess_maps(one.keypoints[None], other.keypoints[None]).matrix(0)
     matrix = align(one.thumbnail, other.thumbnail, guess)

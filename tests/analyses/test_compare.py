@@ -105,7 +105,7 @@ def test_samples_and_units_on_both_sides_are_reported(batches):
     ]
     assert "2 units of 'patient' are on both sides: P3-0, P3-1." in run.notes
     assert run.verdict.startswith(
-        "side B is not independent of side A: it shares 2 of its 6 units of 'patient'."
+        "side B is not independent of side A: it shares 5 images and 2 of its 6 units of 'patient'."
     )
 
 

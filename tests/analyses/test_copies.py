@@ -66,6 +66,12 @@ def test_views_follow_labels_and_ignore_predictions_and_cropped_objects(dataset)
         el.find_copies(dataset.to_patches("objects"))
 
 
+def test_the_only_labelled_copy_is_no_spare(dataset):
+    run = el.find_copies(dataset)
+    dataset.limit(1).clear_sample_field("ground_truth")
+    assert rows(dataset, run.spares) == [0, 21, 22, 23]
+
+
 def test_a_damaged_file_is_skipped_and_a_lone_image_has_no_copy(tmp_path):
     paths = save_all(tmp_path, [original(0), original(1), original(1)])
     paths[0].write_bytes(b"not an image")
@@ -118,6 +124,7 @@ def test_two_odd_pictures_are_no_group_however_often_they_recur(tmp_path):
     run = el.find_edge_cases(dataset)
     groups = dataset.values("edge_group")
     assert groups[:8] == [1] * 8
-    assert groups[300:] == [None] * 16
+    pictures = np.append(np.arange(300), np.repeat([300, 301], 8))
+    assert all(len(set(pictures[np.equal(groups, group.value)])) >= 3 for group in run.groups)
     assert min(dataset.values("edge_score")[300:]) > run.threshold
     assert run.apply(dataset).dataset.values("edge_group") == groups

@@ -70,10 +70,11 @@ def test_soft_spots_are_not_copies_though_one_can_be_stretched_onto_another(tmp_
     assert best_of(write_images(tmp_path, blobs(100))).tolist() == list(range(100))
 
 
-def test_a_fixed_camera_s_frames_with_different_things_in_them_are_not_copies(tmp_path):
+@pytest.mark.parametrize("size", [(70, 60), (12, 16)])
+def test_a_fixed_camera_s_frames_with_different_things_in_them_are_not_copies(tmp_path, size):
     frames = [original(0) for _ in range(6)]
     for number, frame in enumerate(frames):
-        frame.paste(original(number + 1).crop((0, 0, 70, 60)), (20 * number, 60))
+        frame.paste(ImageOps.autocontrast(original(number + 1).crop((0, 0, *size))), (20 * number, 60))
     assert best_of(save_all(tmp_path, frames)).tolist() == list(range(6))
 
 
@@ -83,7 +84,7 @@ def test_a_slow_pan_does_not_chain(tmp_path):
         save_all(tmp_path, [panorama.crop((left, 0, left + 200, 150)) for left in range(0, 800, 10)])
     )
     assert len(set(best)) < 40
-    assert np.abs(best - np.arange(80)).max() * 10 <= 0.6 * 200
+    assert np.abs(best - np.arange(80)).max() * 10 <= 0.7 * 200
 
 
 def test_close_copies_do_not_hide_remoter_ones(tmp_path):

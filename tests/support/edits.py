@@ -48,6 +48,12 @@ def shifted(image, rng):
     return image.rotate(0, translate=(rng.uniform(-0.15, 0.15, 2) * image.size).round().tolist())
 
 
+def letterboxed(image, rng):
+    return ImageOps.pad(
+        image, (round(image.width * rng.uniform(1.2, 1.8)), image.height), color=rng.choice(["black", "gray"])
+    )
+
+
 def mirrored(image, rng):
     return ImageOps.mirror(image) if rng.random() < 0.7 else ImageOps.flip(image)
 
@@ -92,4 +98,16 @@ def captioned(image, rng):
     return image
 
 
-EDITS = [resized, recompressed, cropped, shifted, mirrored, turned, rotated, recoloured, exposed, captioned]
+EDITS = [
+    resized,
+    recompressed,
+    cropped,
+    shifted,
+    letterboxed,
+    mirrored,
+    turned,
+    rotated,
+    recoloured,
+    exposed,
+    captioned,
+]

@@ -12,7 +12,7 @@ SETTLED = 0.25  # In pixels. A pass that moves no corner further is the last.
 BAND = (0.8, 2.0)  # Blurs, in pixels. The detail between them is fitted.
 UNEVEN = 1.5  # Where one image has more than so many times the other's detail, both count for less.
 POOR_FIT = 0.7  # Below this correlation, a closer look is not worth its time.
-LEAST_OVERLAP = 0.4  # Of the image that shows more.
+LEAST_OVERLAP = 0.3  # Of the image that shows more.
 
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 3e-4)
 _CORNERS = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0, 0, 0, 0]])

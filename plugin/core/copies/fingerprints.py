@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from ..images import Encoder, ImageReader, Picture, resize, with_channels
+from ..images.bars import find_content
 from ..runtime.progress import Report
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same pixels come to give another fingerprint, as those are cached."""
 
 LARGEST_SIDE = 128  # Fine enough to tell neighbouring slices of a scan apart.
@@ -65,11 +66,25 @@ def read_fingerprints(reader: ImageReader, report: Report) -> Iterator[bytes]:
 
 def take_fingerprint(picture: Picture) -> Fingerprint:
     """The thumbnail has about the picture's own area, within limits."""
+    picture = without_letterbox(picture)
     pixel_count = math.prod(picture.full_size)
     side = min(max(round(math.sqrt(pixel_count)), SMALLEST_SIDE), LARGEST_SIDE)
     thumbnail = resize(with_channels(picture.pixels, 1), (side, side))[..., 0]
     quality = Quality(pixel_count, picture.file.format not in LOSSY_FORMATS, picture.file.file_size)
     return Fingerprint(_keypoints(thumbnail), quality, thumbnail)
+
+
+def without_letterbox(picture: Picture) -> Picture:
+    """Cut off two equal bars on opposite sides, which were added to give an image another shape."""
+    side = min(LARGEST_SIDE, *picture.pixels.shape[:2])
+    content = find_content(with_channels(resize(picture.pixels, (side, side)), 1)[..., 0])
+    bars = np.array([(span.start, side - span.stop) for span in content or [slice(0, side)] * 2])
+    if np.count_nonzero(bars.all(axis=1)) != 1 or np.ptp(bars, axis=1).max() > 1:
+        return picture
+    top, left = (bars.min(axis=1) / side * picture.pixels.shape[:2]).astype(int)
+    pixels = picture.pixels[top : -top or None, left : -left or None]
+    height, width = (np.multiply(picture.full_size, pixels.shape[:2]) // picture.pixels.shape[:2]).tolist()
+    return picture._replace(pixels=pixels, full_size=(height, width))
 
 
 def code_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -24,12 +24,10 @@ class Copies(NamedTuple):
     Attributes:
         best: The position of the best image of its group. Its own, if it has no copy.
         best_first: All positions, from the largest and least compressed image down.
-        pixel_counts: The height times the width.
     """
 
     best: np.ndarray
     best_first: np.ndarray
-    pixel_counts: np.ndarray
 
     def numbers(self) -> np.ndarray:
         """Number the groups from 1, the largest first, and give each image that of its group, or 0."""
@@ -48,7 +46,7 @@ def group_copies(reader: ImageReader, report: Report) -> Copies:
         stand_in = best_first[first[which]][np.argsort(best_first)]
         distinct = best_first[np.sort(first)]
         centres = _stars(prints, _find_links(prints, distinct, report), distinct, report)
-    return Copies(centres[stand_in], best_first, quality[:, 0])
+    return Copies(centres[stand_in], best_first)
 
 
 def copies_across(reader: ImageReader, in_second: np.ndarray, report: Report) -> np.ndarray:
@@ -67,8 +65,8 @@ def copies_across(reader: ImageReader, in_second: np.ndarray, report: Report) ->
 
 
 def are_identical(reader: ImageReader, copies: Copies, report: Report) -> np.ndarray:
-    """Tell which images have exactly the pixels of another in their group, by decoding those that may."""
-    suspects = np.flatnonzero(_is_repeated(np.column_stack([copies.best, copies.pixel_counts])))
+    """Tell which images have exactly the pixels of another in their group, by decoding the groups in full."""
+    suspects = np.flatnonzero(copies.numbers())
     second_look = ImageReader([reader.sources[each] for each in reader.kept[suspects]], reader.scale)
     digests = np.frombuffer(b"".join(second_look.map(_digest, report=report)), np.int64).reshape(-1, 2)
     is_identical = np.zeros(len(copies.best), bool)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .alignment import LEAST_OVERLAP, ROUGH_SIDE
 from .overlay import Overlay, lay_over, moved
+from .spots import has_other_object
 
 THRESHOLD = 0.84
 """The likeness from which two images are one picture."""
@@ -21,7 +22,7 @@ WORST_SHARE = 0.2  # So many windows may fall short, such as where compression f
 SMOOTH = 5  # The energy an octave below, as a multiple: 1 to 3 in photos and scans, and 8 in a soft spot.
 UNRELATED = 0.6  # A window that correlates less shows two different things,
 CLEAR = 4.0  # if either has detail of this energy.
-MOST_DISAGREEING = 0.05  # Room for a logo, but not for a car that has come into a fixed camera's view.
+MOST_DISAGREEING = 0.05  # Room for a logo.
 STRAY_WINDOWS = 2  # So many may disagree in any case, as a tiny image has few.
 CAPTION_WINDOWS = 3  # A caption is at least so wide,
 CAPTION_ENERGY = 2  # has so many times the detail of what it covers,
@@ -58,7 +59,10 @@ def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, least_wi
         MOST_DISAGREEING * weights.sum(), STRAY_WINDOWS
     ):
         return 0.0
-    return 0.0 if _is_smooth(overlay, one) else _quantile(correlations, weights, WORST_SHARE)
+    reached = _quantile(correlations, weights, WORST_SHARE)
+    if reached < THRESHOLD:
+        return reached
+    return 0.0 if _is_smooth(overlay, one) or has_other_object(overlay, DETAIL) else reached
 
 
 def _is_smooth(overlay: Overlay, detail: np.ndarray) -> bool:
