@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 
 from ..images import Encoder, ImageReader, Picture, resize, with_channels
-from ..images.bars import find_content
 from ..runtime.progress import Report
 
-VERSION = 2
+VERSION = 1
 """Raise it when the same pixels come to give another fingerprint, as those are cached."""
 
 LARGEST_SIDE = 128  # Fine enough to tell neighbouring slices of a scan apart.
@@ -77,11 +76,14 @@ def take_fingerprint(picture: Picture) -> Fingerprint:
 def without_letterbox(picture: Picture) -> Picture:
     """Cut off two equal bars on opposite sides, which were added to give an image another shape."""
     side = min(LARGEST_SIDE, *picture.pixels.shape[:2])
-    content = find_content(with_channels(resize(picture.pixels, (side, side)), 1)[..., 0])
-    bars = np.array([(span.start, side - span.stop) for span in content or [slice(0, side)] * 2])
-    if np.count_nonzero(bars.all(axis=1)) != 1 or np.ptp(bars, axis=1).max() > 1:
+    grey = with_channels(resize(picture.pixels, (side, side)), 1)[..., 0]
+    is_filled = cv2.absdiff(grey, np.full_like(grey, grey[0, 0])) <= 1
+    top, left = (
+        _bar_width(lines) * length // side
+        for lines, length in zip((is_filled, is_filled.T), picture.pixels.shape, strict=False)
+    )
+    if bool(top) == bool(left):
         return picture
-    top, left = (bars.min(axis=1) / side * picture.pixels.shape[:2]).astype(int)
     pixels = picture.pixels[top : -top or None, left : -left or None]
     height, width = (np.multiply(picture.full_size, pixels.shape[:2]) // picture.pixels.shape[:2]).tolist()
     return picture._replace(pixels=pixels, full_size=(height, width))
@@ -91,6 +93,15 @@ def code_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Count the bits in which descriptors differ. Their arrays are broadcast."""
     counts = [np.bitwise_count(first[..., *word] ^ second[..., *word]) for word in np.ndindex(2, 2)]
     return np.add(counts[0] + counts[1], counts[2] + counts[3], dtype=np.int16)
+
+
+def _bar_width(is_filled: np.ndarray) -> int:
+    """Count the filled lines at each end, if they are as many and end in straight edges."""
+    shares = is_filled.mean(axis=1)
+    first, last = (int(np.argmax(each < 0.5)) for each in (shares, shares[::-1]))
+    bars = np.append(shares[: max(first - 1, 0)], shares[len(shares) - last + 1 :])
+    is_letterbox = abs(first - last) <= 1 and 1 < first < 0.4 * len(shares) and bars.mean() > 0.97
+    return max(first, last) + 1 if is_letterbox else 0
 
 
 def _keypoints(thumbnail: np.ndarray) -> np.ndarray:

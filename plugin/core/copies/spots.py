@@ -23,7 +23,9 @@ def has_other_object(overlay: Overlay, blurs: tuple[float, float]) -> bool:
     one, other = overlay.details(blurs)
     gain, shown = np.linalg.norm(one) / np.linalg.norm(other), overlay.mask > 0
     residuals = _residuals(one, gain * other)
-    usual = np.quantile(residuals.energy[shown], 0.75) + RESAMPLING_LOSS * np.mean(one[shown] ** 2) + ROUNDING
+    # Where much differs, the upper quartile is no longer usual.
+    median, quartile = np.quantile(residuals.energy[shown], [0.5, 0.75])
+    usual = min(quartile, 10 * median) + RESAMPLING_LOSS * np.mean(one[shown] ** 2) + ROUNDING
     differs = residuals.above(STANDS_OUT * usual)
     side, corner = len(differs), round(LOGO * len(differs))
     edges = np.r_[:corner, side - corner : side]
@@ -34,7 +36,7 @@ def has_other_object(overlay: Overlay, blurs: tuple[float, float]) -> bool:
     one, other = overlay._replace(mask=np.ones_like(overlay.mask)).details(blurs)
     is_text = _residuals(one, gain * other).above(TEXT_STANDS_OUT * usual).mean(axis=1) > TEXT_WIDTH
     near_text = np.convolve(is_text, np.ones(2 * TEXT_MARGIN + 1), "same") > 0
-    return is_text.mean() > TEXT_HEIGHT or differs[~near_text].any()
+    return bool(np.mean(is_text | differs.any(axis=1)) > TEXT_HEIGHT or differs[~near_text].any())
 
 
 class _Residuals(NamedTuple):
