@@ -28,18 +28,18 @@ print(f"{seconds:.1f} s, at most {peak:,.0f} MB; {grouped:,} grouped, at most {l
 
 
 def write_mosaics(folder: Path, count: int) -> list[Path]:
-    """Make JPEGs of 32 px, each of four CIFAR-10 images."""
+    """Make JPEGs of 32 px, each of sixteen CIFAR-10 images. With four, ever more would share a quarter."""
     tiles = np.array(
         [
-            cv2.resize(cv2.imread(path), (16, 16), interpolation=cv2.INTER_AREA)
+            cv2.resize(cv2.imread(path), (8, 8), interpolation=cv2.INTER_AREA)
             for path in images_in(pack("cifar10"))
         ]
     )
     paths = [folder / f"{number}.jpg" for number in range(count)]
-    for path, four in zip(
-        paths, np.random.default_rng(0).integers(len(tiles), size=(count, 2, 2)), strict=True
+    for path, chosen in zip(
+        paths, np.random.default_rng(0).integers(len(tiles), size=(count, 4, 4)), strict=True
     ):
-        cv2.imwrite(path, np.hstack(np.hstack(tiles[four])))
+        cv2.imwrite(path, np.hstack(np.hstack(tiles[chosen])))
     return paths
 
 

@@ -12,10 +12,7 @@ from .spots import has_other_object
 THRESHOLD = 0.84
 """The likeness from which two images are one picture."""
 
-DETAIL = (
-    1.0,
-    2.0,
-)  # The band between these blurs, in pixels, survives resampling but not a step through a scan.
+DETAIL = (1.0, 2.0)  # Blurs, in pixels. What lies between survives resampling, but not a step through a scan.
 WINDOW = 12  # In pixels. Each has its own correlation, so that a change of tone does not count.
 FAINT = 1.0  # The energy of detail, in squared levels, that compression alone can make.
 WORST_SHARE = 0.2  # So many windows may fall short, such as where compression flattened one side.
@@ -35,10 +32,8 @@ def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, least_wi
     It is 0 if they overlap too little, plainly disagree somewhere, or lack `least_windows` of detail.
     """
     area = abs(np.linalg.det(matrix))
-    if (
-        moved(np.ones((ROUGH_SIDE,) * 2, np.float32), matrix, (ROUGH_SIDE,) * 2).mean() * min(area, 1)
-        < LEAST_OVERLAP
-    ):
+    overlap = moved(np.ones((ROUGH_SIDE, ROUGH_SIDE), np.float32), matrix, (ROUGH_SIDE, ROUGH_SIDE)).mean()
+    if overlap * min(area, 1) < LEAST_OVERLAP:
         return 0.0
     side = round(min(len(first), len(second) * math.sqrt(area)))
     overlay = lay_over(first, second, matrix, side)
@@ -55,9 +50,8 @@ def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, least_wi
     in_caption = _caption_rows(disagrees, ratios - _quantile(ratios, weights, 0.5))
     if weights[in_caption].sum() < MOST_CAPTIONED * weights.sum():
         weights[in_caption] = 0
-    if weights.sum() < least_windows or weights[disagrees].sum() > max(
-        MOST_DISAGREEING * weights.sum(), STRAY_WINDOWS
-    ):
+    allowance = max(MOST_DISAGREEING * weights.sum(), STRAY_WINDOWS)
+    if weights.sum() < least_windows or weights[disagrees].sum() > allowance:
         return 0.0
     reached = _quantile(correlations, weights, WORST_SHARE)
     if reached < THRESHOLD:

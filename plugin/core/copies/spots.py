@@ -23,9 +23,9 @@ def has_other_object(overlay: Overlay, blurs: tuple[float, float]) -> bool:
     one, other = overlay.details(blurs)
     gain, shown = np.linalg.norm(one) / np.linalg.norm(other), overlay.mask > 0
     residuals = _residuals(one, gain * other)
-    # Where much differs, the upper quartile is no longer usual.
-    median, quartile = np.quantile(residuals.energy[shown], [0.5, 0.75])
-    usual = min(quartile, 10 * median) + RESAMPLING_LOSS * np.mean(one[shown] ** 2) + ROUNDING
+    # Where much differs, the upper quartile is itself among the differences.
+    lower, upper = np.quantile(residuals.energy[shown], [0.25, 0.75])
+    usual = min(upper, 5 * lower) + RESAMPLING_LOSS * np.mean(one[shown] ** 2) + ROUNDING
     differs = residuals.above(STANDS_OUT * usual)
     side, corner = len(differs), round(LOGO * len(differs))
     edges = np.r_[:corner, side - corner : side]
