@@ -9,7 +9,7 @@ from PIL import Image
 import eigenlens as el
 from eigenlens.plugin.store.sides import find_side, side_choices, unit_choices
 from support.comparing import two_batches
-from support.datasets import HOSTILE, dataset_of, snapshot, write_images
+from support.datasets import HOSTILE, blobs, dataset_of, snapshot, write_images
 from support.labelled import camvid
 
 
@@ -119,7 +119,7 @@ def test_with_too_few_units_no_test_is_possible(batches):
 
 def test_two_datasets_each_get_the_run_even_if_their_ids_are_the_same(batches, tmp_path):
     other = batches.clone()
-    darker = [np.asarray(Image.open(path)) // 2 for path in other.values("filepath")]
+    darker = blobs(len(other), seed=1) // 2
     paths = write_images(tmp_path / "darker", darker)
     other.skip(3).set_values("filepath", list(map(str, paths[3:])))
 

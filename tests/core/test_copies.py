@@ -66,8 +66,9 @@ def test_blank_images_and_products_on_white_are_not_copies(tmp_path):
     assert best_of(save_all(tmp_path, blanks + products)).tolist() == list(range(24))
 
 
-def test_soft_spots_are_not_copies_though_one_can_be_stretched_onto_another(tmp_path):
-    assert best_of(write_images(tmp_path, blobs(100))).tolist() == list(range(100))
+@pytest.mark.parametrize("side", [24, 32, 64])
+def test_soft_spots_are_not_copies_though_one_can_be_stretched_onto_another(tmp_path, side):
+    assert best_of(write_images(tmp_path, blobs(100, side))).tolist() == list(range(100))
 
 
 @pytest.mark.parametrize("size", [(70, 60), (12, 16)])

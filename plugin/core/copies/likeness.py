@@ -17,6 +17,7 @@ WINDOW = 12  # In pixels. Each has its own correlation, so that a change of tone
 FAINT = 1.0  # The energy of detail, in squared levels, that compression alone can make.
 WORST_SHARE = 0.2  # So many windows may fall short, such as where compression flattened one side.
 SMOOTH = 5  # The energy an octave below, as a multiple: 1 to 3 in photos and scans, and 8 in a soft spot.
+SMOOTH_IF_TINY = 3  # There, the frame cuts a spot's coarse detail off.
 UNRELATED = 0.6  # A window that correlates less shows two different things,
 CLEAR = 4.0  # if either has detail of this energy.
 MOST_DISAGREEING = 0.05  # Room for a logo.
@@ -62,7 +63,8 @@ def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, least_wi
 def _is_smooth(overlay: Overlay, detail: np.ndarray) -> bool:
     """Tell whether the detail is only the curve of a soft shape, which any other such shape has too."""
     coarse = overlay.details((DETAIL[1], 2 * DETAIL[1]))[0]
-    return np.sum(coarse**2) > SMOOTH * np.sum(detail**2)
+    limit = SMOOTH if len(detail) > ROUGH_SIDE else SMOOTH_IF_TINY
+    return np.sum(coarse**2) > limit * np.sum(detail**2)
 
 
 def _caption_rows(disagrees: np.ndarray, excess: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ def test_bad_files_fail_alone_and_move_no_score(blob_paths, tmp_path):
     mixed = dataset_of([bad[0], *blob_paths[:40], *bad[1:3], *blob_paths[40:], bad[3]])
 
     expected = scores_of(clean, el.compute_eigenimages(clean, n_components=3))
-    with pytest.warns(el.ResultWarning, match="4 could not be used"):
+    with pytest.warns(el.ResultWarning, match="4 images could not be used"):
         run = el.compute_eigenimages(mixed, n_components=3)
 
     failed = mixed.select(list(run.skipped))
