@@ -13,6 +13,7 @@ THRESHOLD = 0.84
 """The likeness from which two images are one picture."""
 
 DETAIL = (1.0, 2.0)  # Blurs, in pixels. What lies between survives resampling, but not a step through a scan.
+LEAST_SIDE = 20  # In pixels. Anything smaller can be bent to fit too many others.
 WINDOW = 12  # In pixels. Each has its own correlation, so that a change of tone does not count.
 FAINT = 1.0  # The energy of detail, in squared levels, that compression alone can make.
 WORST_SHARE = 0.2  # So many windows may fall short, such as where compression flattened one side.
@@ -37,6 +38,8 @@ def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, least_wi
     if overlap * min(area, 1) < LEAST_OVERLAP:
         return 0.0
     side = round(min(len(first), len(second) * math.sqrt(area)))
+    if side < LEAST_SIDE:
+        return 0.0
     overlay = lay_over(first, second, matrix, side)
     one, other = overlay.details(DETAIL)
     grid = (max(round(side / WINDOW), 4),) * 2
