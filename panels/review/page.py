@@ -131,11 +131,8 @@ class ReviewPage(QueuePage):
         was_remedy = self._marked("remedy") and not self.selected
         super().decide(tag, reason)
         vars(self).pop("groups", None)
-        self.state["offer"] = (copies := self._undecided_copies(ids)) and {
-            "ids": copies,
-            "tag": tag,
-            "reason": reason,
-        }
+        copies = self._undecided_copies(ids)
+        self.state["offer"] = {"ids": copies, "tag": tag, "reason": reason} if copies else None
         if was_remedy:
             self.unfocus()
 

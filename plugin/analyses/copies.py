@@ -40,7 +40,6 @@ class Member(NamedTuple):
 
     id: str
     filepath: str
-    kind: str
     split: str | None
     classes: dict[str, frozenset[str]]
 
@@ -86,7 +85,7 @@ class CopiesRun(Run):
     @property
     def groups(self) -> list[CopyGroup]:
         """The pictures that are still there more than once, the most repeated first."""
-        group_field, kind_field, _ = self.field_names
+        group_field = self.field_names[0]
         if self.present_paths != self.header.paths:
             raise InputError(f"A field of the run '{self.key}' has been deleted. Find the copies again.")
         rows = self._rows.match({group_field: {"$gte": 1}, "tags": {"$ne": TAG}})
@@ -96,13 +95,13 @@ class CopiesRun(Run):
             for field in fields_of_type(rows, CLASSIFYING)
             if not rows.count((path := label_path(rows, field)).removesuffix("label") + "confidence")
         }
-        columns = rows.values(["id", "filepath", group_field, kind_field, "tags", *labels.values()])
+        columns = rows.values(["id", "filepath", group_field, "tags", *labels.values()])
         found = defaultdict(list)
-        for id_, filepath, group, kind, tags, *names in zip(*columns, strict=True):
+        for id_, filepath, group, tags, *names in zip(*columns, strict=True):
             split = max(filter(None, map(split_kind, tags or [])), key=SPLIT_ORDER.index, default=None)
             classes = dict(zip(labels, map(_as_set, names), strict=True))
             if id_ in self._ranks:
-                found[group].append(Member(id_, filepath, kind, split, classes))
+                found[group].append(Member(id_, filepath, split, classes))
         return [
             CopyGroup(value, sorted(members, key=self._order))
             for value, members in sorted(found.items())
