@@ -38,4 +38,5 @@ from .plugin.workflows.decisions import undo_removal as undo_removal
 from .plugin.workflows.decisions import without_removed as without_removed
 from .plugin.workflows.export import export_cleaned as export_cleaned
 from .plugin.workflows.report import report as report
+from .plugin.workflows.review import next_to_review as next_to_review
 from .plugin.workflows.survey import survey as survey

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
 
-import fiftyone as fo
 import fiftyone.operators as foo
 
 from ...plugin.analyses.previews import needs_previews
@@ -17,12 +16,11 @@ from ...plugin.figures.pictures import thumbnails
 from ...plugin.runs import provenance
 from ...plugin.runs.catalog import ANALYSES, TOOLS
 from ...plugin.runs.run import Run
-from ...plugin.runs.saved import list_runs, load_run
+from ...plugin.runs.saved import list_runs, shared_run
 from ...plugin.store import records, scopes
 from ...plugin.store.columns import revision_of
 from ...plugin.store.internals import estimated_count
 from ...plugin.store.items import check_images
-from ...plugin.store.origins import dataset_id
 from ...plugin.store.scores import Example
 from ...plugin.store.surveys import SurveyStore
 from ...plugin.store.targets import Target
@@ -47,11 +45,6 @@ _CHECKER = ThreadPoolExecutor(1, "eigenlens-changes")
 @lru_cache(maxsize=16)
 def _staleness(run: Run, revision: str) -> Future[str | None]:
     return _CHECKER.submit(provenance.staleness, run)
-
-
-@lru_cache(maxsize=8)
-def _load(dataset_name: str, id_: str, key: str, revision: str) -> Any:
-    return load_run(fo.load_dataset(dataset_name), key)
 
 
 @lru_cache(maxsize=128)
@@ -108,7 +101,7 @@ class RunPage(TaggingPage, Generic[ShownRun]):
 
     def load(self, header: records.Header) -> Any:
         """Give the same object until the run changes, so that it can key a cache."""
-        return _load(self.dataset.name, dataset_id(self.dataset), header.key, header.revision)
+        return shared_run(self.dataset, header)
 
     @property
     def n_samples(self) -> int:

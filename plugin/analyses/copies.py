@@ -22,7 +22,7 @@ from ..runs.run import Run, readable
 from ..store.fields import Field
 from ..store.ids import pack_ids, spell_ids
 from ..store.internals import label_path
-from ..store.items import CLASSIFYING, fields_of_type, first_items, list_items
+from ..store.items import CLASSIFYING, annotated_fields, first_items, list_items
 from ..store.records import Body
 from ..store.tags import TAG
 from ..store.views import image_slices
@@ -89,12 +89,7 @@ class CopiesRun(Run):
         if self.present_paths != self.header.paths:
             raise InputError(f"A field of the run '{self.key}' has been deleted. Find the copies again.")
         rows = self._rows.match({group_field: {"$gte": 1}, "tags": {"$ne": TAG}})
-        # Labels with a confidence are a model's.
-        labels = {
-            field: path
-            for field in fields_of_type(rows, CLASSIFYING)
-            if not rows.count((path := label_path(rows, field)).removesuffix("label") + "confidence")
-        }
+        labels = {field: label_path(rows, field) for field in annotated_fields(rows, CLASSIFYING)}
         columns = rows.values(["id", "filepath", group_field, "tags", *labels.values()])
         found = defaultdict(list)
         for id_, filepath, group, tags, *names in zip(*columns, strict=True):

@@ -1,7 +1,9 @@
 """Listing, loading, applying and deleting saved runs."""
 
-from typing import Annotated
+from functools import lru_cache
+from typing import Annotated, Any
 
+import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
 from ..core.errors import InputError
@@ -9,6 +11,7 @@ from ..store import records, runs
 from ..store.internals import root_dataset
 from ..store.items import first_items
 from ..store.media import delete_previews
+from ..store.origins import dataset_id
 from .catalog import ANALYSES
 from .declaration import Choices, Progress, Prominent, checked_by, declared
 from .run import Run
@@ -39,6 +42,17 @@ def load_run(dataset: SampleCollection, key: RunKey) -> Run:
             f"The run '{key}' was made by {header.analysis}, which is newer. Upgrade Eigenlens to use it."
         )
     return ANALYSES[header.analysis].load_run_type()(root, header, records.read_body(root, key))
+
+
+def shared_run(dataset: SampleCollection, header: records.Header) -> Any:
+    """Load a run that is only read. It is the same object until the run changes, so it can key a cache."""
+    root = root_dataset(dataset)
+    return _load(root.name, dataset_id(root), header.key, header.revision)
+
+
+@lru_cache(maxsize=8)
+def _load(dataset_name: str, id_: str, key: str, revision: str) -> Run:
+    return load_run(fo.load_dataset(dataset_name), key)
 
 
 def _check_apply(samples: SampleCollection, key: str, only_unscored: bool) -> None:

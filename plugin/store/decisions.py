@@ -104,14 +104,21 @@ def plan(rows: SampleCollection, tag: str, overrule: bool | None = None) -> Plan
 
 
 def add_tag(
-    rows: SampleCollection, tag: str, reason: str | Mapping[str, str] | None, overrule: bool | None = None
+    rows: SampleCollection,
+    tag: str,
+    reason: str | Mapping[str, str] | None,
+    overrule: bool | None = None,
+    time: datetime | None = None,
 ) -> Tagging:
-    """Tag the samples, frames or patches of a view, in their dataset. A `reason` may be given for each id."""
+    """Tag the samples, frames or patches of a view, in their dataset. A `reason` may be given for each id.
+
+    A removal and a keeping with the same `time` are one decision.
+    """
     target, opposite = Target.of(rows), OPPOSITE[tag]
     stamps = [field.name for field in stamps_of(tag)]
     with editing(rows) as dataset:
         changed, reversed_, passed_over, _ = plan(rows, tag, overrule)
-        time = datetime.now(UTC)
+        time = time or datetime.now(UTC)
         if changed:
             fields.check_not_read_only(dataset, [target.path("tags")])
             fields.check_writable(dataset, OWNER, target, stamps, "Rename that field first.")
@@ -160,6 +167,18 @@ def read_decisions(dataset: fo.Dataset, target: Target, ids: Sequence[str]) -> d
     """Give the tag of each item that is still there, or None if it is undecided."""
     found = find_tags_by_id(dataset, target, map(ObjectId, ids), TAG)
     return {str(each["id"]): _decision(each["tags"]) for each in found}
+
+
+def read_decided(dataset: fo.Dataset, target: Target) -> dict[str, list[tuple[ObjectId, datetime | None]]]:
+    """List for both tags the id of every item that has it, with the time if Eigenlens gave it."""
+    times = {tag: f"${target.stored_path(stamps_of(tag)[1].name)}" for tag in (TAG, KEEP)}
+    pick = {"_id": f"${target.stored_path('_id')}", "tags": f"${target.stored_path('tags')}", **times}
+    stages = [*matching(target, {"tags": {"$in": [TAG, KEEP]}}), {"$project": pick}]
+    decided: dict[str, list[tuple[ObjectId, datetime | None]]] = {TAG: [], KEEP: []}
+    for row in target.collection(dataset).aggregate(stages):
+        if tag := _decision(row["tags"]):
+            decided[tag].append((row["_id"], row.get(tag)))
+    return decided
 
 
 def latest(dataset: fo.Dataset, tags: Sequence[str] = (TAG, KEEP)) -> Tagging | None:

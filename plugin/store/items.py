@@ -12,6 +12,7 @@ from fiftyone.core.patches import EvaluationPatchesView, PatchesView
 
 from ..core.errors import InputError, TooFewError
 from ..core.images import Box, Source
+from .internals import label_path
 from .targets import Target
 
 CROPPABLE = (fo.Detections, fo.Detection, fo.Polylines, fo.Polyline)
@@ -55,6 +56,15 @@ def fields_of_type(samples: SampleCollection, label_types: tuple[type, ...]) -> 
         path
         for path, field in samples.get_field_schema(flat=True).items()
         if isinstance(field, fo.EmbeddedDocumentField) and issubclass(field.document_type, label_types)
+    ]
+
+
+def annotated_fields(samples: SampleCollection, label_types: tuple[type, ...]) -> list[str]:
+    """Narrow `fields_of_type` to those that hold no predictions. Labels with a confidence are a model's."""
+    return [
+        field
+        for field in fields_of_type(samples, label_types)
+        if not samples.count(label_path(samples, field).removesuffix("label") + "confidence")
     ]
 
 

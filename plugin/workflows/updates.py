@@ -5,6 +5,7 @@ from datetime import timedelta
 from fiftyone.core.collections import SampleCollection
 
 from ..analyses.copies import CopiesRun
+from ..analyses.edge_cases.run import EdgeCaseRun
 from ..core.runtime.progress import Report
 from ..core.words import counted
 from ..runs import provenance
@@ -25,6 +26,9 @@ def score_replaced(images: SampleCollection, key: str, report: Report) -> str:
 def refresh_usual(images: SampleCollection, key: str, report: Report) -> str:
     """Compute one of the survey's runs again if its labels have changed, or else score what it lacks."""
     run, reused = load_run(images, key), f"Reused the run '{key}'."
+    if isinstance(run, EdgeCaseRun) and run.is_unfinished:
+        run.refresh(report)
+        return f"Computed the run '{key}' again, as it had been stopped."
     edited = run.changes().edited
     is_stale = bool(edited if run.can_apply else provenance.staleness(run))
     if is_stale and any(provenance.inputs_of(run.header)):

@@ -1,70 +1,112 @@
-"""A saved run of edge cases: its groups, and the images that are like them."""
+"""A saved run of edge cases: what it found, and scoring more images with it."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
 from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
 
+from ...core.edge_cases.content_model import ContentModel
 from ...core.edge_cases.features import read_features
-from ...core.edge_cases.groups import Description, Evidence, confirm_members, reasons_of, without_unit
-from ...core.edge_cases.index import ID, Index
-from ...core.edge_cases.model import THRESHOLD, EdgeModel, Verdicts
+from ...core.edge_cases.groups import Description, place_in_groups, without_unit
+from ...core.edge_cases.index import Index
+from ...core.edge_cases.inspection import Inspection
+from ...core.edge_cases.kinds import KINDS, LOOK, NAMES
+from ...core.edge_cases.model import THRESHOLD, EdgeModel
 from ...core.edge_cases.reasons import Norms
 from ...core.errors import InputError
-from ...core.images import ImageReader
+from ...core.images import ImageReader, IntensityScale
 from ...core.runtime.progress import Report
 from ...figures.edge_cases import groups_figure, score_figure
 from ...runs.run import Run, Scoring, readable
 from ...runs.weights import unpack_weights
 from ...store.groups import Grouping, Groups, read_groups
-from ...store.ids import pack_ids, spell_ids
+from ...store.heatmaps import read_heatmaps
+from ...store.ids import spell_ids
 from ...store.items import Items
 from ...store.records import Body
+from .verdicts import Assessment, evidence_of, index_ids, one_each
 
 
 class EdgeGroup(NamedTuple):
     """Images that are odd in the same way.
 
     Attributes:
-        value: What their group field holds: 1 for the oddest group, then 2, and so on.
+        value: What their group field holds: 1 for the likeliest junk, then 2, and so on.
         reason: How they differ from the rest. What it says of their looks is true of each of them.
         count: How many were put in it.
         unit: The patient, drive or the like that nearly all of them come from, if there is one.
+        kind: The name of an `EdgeKind`, or "stamp", or "look" if they share no fault that has a name.
     """
 
     value: int
     reason: str
     count: int  # type: ignore[assignment]
     unit: str | None
+    kind: str
+
+
+class EdgeKind(NamedTuple):
+    """The flagged images that are odd in one way that comes in degrees, whatever their groups.
+
+    Attributes:
+        name: Such as "blank", "blurred", "label", "subject" or "spot". "look" holds the single oddities.
+        title: The same in plain words.
+        count: How many are flagged.
+        ranked: Their ids, the worst first, and then those of some milder ones.
+    """
+
+    name: str
+    title: str
+    count: int  # type: ignore[assignment]
+    ranked: list[str]
 
 
 class EdgeCaseRun(Run):
-    """A score for every image, and a reason for each that is flagged. Its fields: score, group, reason."""
+    """Scores for every image, and a reason for each that is flag."""
 
     threshold = THRESHOLD
     """The score above which an image is flagged."""
 
     @property
     def groups(self) -> list[EdgeGroup]:
-        """The groups, oddest first."""
+        """The groups, the likeliest junk first."""
+        counts = np.bincount(self.index.groups + 1, minlength=len(self._described) + 1).tolist()
         return [
-            EdgeGroup(index + 1, group["reason"], int(np.sum(self._index.groups == index)), group["unit"])
-            for index, group in enumerate(self.body.details["groups"])
+            EdgeGroup(value, group["reason"], counts[value], group["unit"], NAMES[group["kind"]])
+            for value, group in enumerate(self._described, 1)
         ]
+
+    @property
+    def kinds(self) -> list[EdgeKind]:
+        """The kinds of oddity that were found, the likeliest junk first. Stamps are among the groups only."""
+        found = ((name, *self.index.of_kind(NAMES.index(name))) for name in KINDS if name != "stamp")
+        return [
+            EdgeKind(name, KINDS[name], count, self._ids_at(ranked)) for name, ranked, count in found if count
+        ]
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether it holds the quick score alone, because the others are on their way or were cancelled."""
+        return self.body.details.get("unfinished", False)
 
     @property
     def single_count(self) -> int:
         """How many flagged images are in no group."""
-        return int(np.sum((self._index.scores > self.threshold) & (self._index.groups < 0)))
+        return int(np.sum((self.index.scores > self.threshold) & (self.index.groups < 0)))
 
     @property
-    def _index(self) -> Index:
+    def index(self) -> Index:
+        """What it keeps of each item."""
         return Index.from_arrays(self.body.arrays)
+
+    @property
+    def _described(self) -> list[Description]:
+        return _groups_in(self.body)
 
     def candidates(self, group: int) -> list[tuple[str, float]]:
         """List a group's members, most typical first, and then the nearest others.
@@ -76,26 +118,42 @@ class EdgeCaseRun(Run):
             The id of each item, and its likeness to the group: near 1 for the clearest members and near 0 for
             ordinary images. There are three others for each member, and at least 50.
         """
-        if group not in range(1, len(self.body.details["groups"]) + 1):
+        if group not in range(1, len(self._described) + 1):
             raise InputError(f"The run '{self.key}' has no group {group!r}. Choose a value from run.groups.")
-        positions, likeness = self._index.around(int(group) - 1)
+        described = self._described[int(group) - 1]
+        positions, likeness = self.index.around(int(group) - 1, described["source"], described["kind"])
         return list(zip(self._ids_at(positions), likeness.tolist(), strict=True))
 
     def similar(self, ids: Iterable[str], count: int = 50) -> list[str]:
         """List the ids of the `count` items that are most like those in `ids`, the closest first."""
+        return self._ids_at(self.index.similar(self._positions_of(ids, count), count))
+
+    def nearest_ordinary(self, ids: Iterable[str], count: int = 3) -> dict[str, list[str]]:
+        """List, for each item in `ids`, the `count` ordinary ones that are most like it."""
+        positions = self._positions_of(ids, count)
+        nearest = map(self._ids_at, self.index.nearest_ordinary(positions, count))
+        return dict(zip(self._ids_at(positions), nearest, strict=True))
+
+    def heatmaps(self, ids: Sequence[str]) -> dict[str, np.ndarray]:
+        """Give the heatmaps of those of some items that have one."""
+        name = f"{self.header.prefix}_map"
+        has_maps = self.header.target.path(name) in self.present_paths
+        return read_heatmaps(self.dataset, self.header.target, ids, name) if has_maps else {}
+
+    def _positions_of(self, ids: Iterable[str], count: int) -> np.ndarray:
         if count < 1:
             raise InputError(f"count={count} is not allowed. Ask for 1 or more.")
-        positions = self._index.find(
+        positions = self.index.find(
             index_ids(filter(ObjectId.is_valid, [ids] if isinstance(ids, str) else ids))
         )
         if not len(positions):
             raise InputError(
                 f"The run '{self.key}' has scored none of these. Choose others, or apply it first."
             )
-        return self._ids_at(self._index.similar(positions, count))
+        return positions
 
     def _ids_at(self, positions: np.ndarray) -> list[str]:
-        return spell_ids(self._index.ids[positions])
+        return spell_ids(self.index.ids[positions])
 
     def figure(self) -> go.Figure:
         """Draw the size of each group, beside its reason."""
@@ -104,19 +162,51 @@ class EdgeCaseRun(Run):
 
     def score_figure(self) -> go.Figure:
         """Draw how the scores are spread."""
-        return score_figure(self._index.scores, self.threshold)
+        return score_figure(self.index.scores, self.threshold)
 
     def figures(self) -> dict[str, go.Figure]:
         return {"Groups": self.figure(), "Scores": self.score_figure()}
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
+        assessment, skipped, scale = self._assess(samples, items, report)
+        placed = place_in_groups(assessment.ranking, self._described, assessment.norms, assessment.evidence)
+        newer = assessment.index(placed)
+        mixed = self._joined_from_other_units(newer, assessment.evidence.units)
+
+        def described(body: Body) -> list[Description]:
+            return [without_unit(each) if at in mixed else each for at, each in enumerate(_groups_in(body))]
+
+        def revise(body: Body, is_copy: bool) -> Body:
+            if body.details.get("embedder") != self.body.details.get("embedder"):
+                raise InputError(
+                    f"The run '{self.key}' has been completed since it was loaded. Apply it again."
+                )
+            index = newer if is_copy else Index.from_arrays(body.arrays).updated(newer, index_ids(skipped))
+            revised = body.details | {"groups": described(body)}
+            return replace(body, details=revised, arrays=body.arrays | index.to_arrays())
+
+        table = assessment.table(placed, described(self.body), self.header.prefix, self.field_names)
+        return Scoring([table], skipped, scale, revise)
+
+    def _assess(
+        self, samples: SampleCollection, items: Items, report: Report
+    ) -> tuple[Assessment, dict[str, str], IntensityScale | None]:
         arrays, details = self.body.arrays, self.body.details
         classes = (
             Grouping.from_json(details["classes"]).assign(samples, items) if details["classes"] else None
         )
-        units = self._units_of(samples, items)
+        units = labels = None
+        with suppress(InputError):  # Scoring needs neither, and another dataset may lack their fields.
+            units = read_units(samples, items, self.options["unit"]) if self.options["unit"] else None
+        with suppress(InputError):
+            labels = (
+                Grouping.from_json(details["labels"]).assign(samples, items)
+                if details.get("labels")
+                else None
+            )
         report("Loading the network", 0.0)
-        from ...core.edge_cases.networks import OwnNetwork, PretrainedNetwork  # Loads torch.
+        from ...core.edge_cases.embedder import Embedder  # Loads torch.
+        from ...core.edge_cases.networks import OwnNetwork, PretrainedNetwork
 
         weights = unpack_weights(arrays)
         network = (
@@ -124,40 +214,29 @@ class EdgeCaseRun(Run):
             if weights
             else PretrainedNetwork(None, report, details.get("revision"))
         )
+        embedder = Embedder(None, report, details["embedder"]) if details.get("embedder") else None
         reader = ImageReader(items.sources, self.scale)
         features = read_features(reader, network, details.get("signals", 1), report)
-        class_of, unit_of = (one_each(groups, len(items))[reader.kept] for groups in (classes, units))
         items, skipped = readable(items, reader)
-        verdicts = EdgeModel.from_arrays(arrays).judge(features.rows, class_of, report)
-        norms = Norms.from_arrays(arrays)
-        evidence = Evidence(features.traits, class_of, names_of_each(units, unit_of))
-        verdicts = confirm_members(verdicts, details["groups"], norms, evidence)
-        newer = Index(index_ids(items.ids), *verdicts)
-        mixed = self._joined_from_other_units(newer, evidence.units)
-
-        def described(body: Body) -> list[Description]:
-            groups = enumerate(body.details["groups"])
-            return [without_unit(group) if number in mixed else group for number, group in groups]
-
-        def revise(body: Body, is_copy: bool) -> Body:
-            index = newer if is_copy else Index.from_arrays(body.arrays).updated(newer, index_ids(skipped))
-            revised = body.details | {"groups": described(body)}
-            return replace(body, details=revised, arrays=body.arrays | index.to_arrays())
-
-        columns = verdict_columns(verdicts, described(self.body), norms, evidence)
-        return self._scoring(items, columns, skipped, reader.scale)._replace(revise=revise)
-
-    def _units_of(self, samples: SampleCollection, items: Items) -> Groups | None:
-        """Read the items' units, if they have any. Scoring does not need them."""
-        if self.options["unit"]:
-            with suppress(InputError):
-                return read_units(samples, items, self.options["unit"])
-        return None
+        classes, units, labels = (each and each.take(reader.kept) for each in (classes, units, labels))
+        evidence = evidence_of(features.traits, classes, units, labels)
+        looks = EdgeModel.from_arrays(arrays).judge(features.rows, evidence.classes, report)
+        assessment = Assessment.of_looks(
+            items, looks, Norms.from_arrays(arrays), evidence, "embedder" in details
+        )
+        if embedder:
+            inspection, model = (
+                Inspection(items.sources, reader.scale, embedder, report),
+                ContentModel.from_arrays(arrays),
+            )
+            content = inspection.judge(model, one_each(labels, len(items)))
+            assessment = assessment.with_content(inspection, model, content, labels)
+        return assessment, skipped, reader.scale
 
     def _joined_from_other_units(self, newer: Index, units: np.ndarray) -> set[int]:
         """Find the groups, counted from 0, that were of one unit and now get a member from elsewhere."""
-        index, mixed = self._index, set()
-        for number, group in enumerate(self.body.details["groups"]):
+        index, mixed = self.index, set()
+        for number, group in enumerate(self._described):
             if group["unit"] is not None:
                 outsiders = newer.ids[(newer.groups == number) & (units != group["unit"])]
                 if np.sum(index.groups[index.find(outsiders)] == number) < len(outsiders):
@@ -170,24 +249,6 @@ def read_units(samples: SampleCollection, items: Items, path: str) -> Groups:
     return read_groups(samples, items, path, bins=len(items), most_groups=len(items))
 
 
-def one_each(groups: Groups | None, count: int) -> np.ndarray:
-    """Give each item's group, or -1."""
-    return groups.smallest_of_each(count) if groups else np.full(count, -1)
-
-
-def names_of_each(groups: Groups | None, numbers: np.ndarray) -> np.ndarray:
-    """Turn the numbers from `one_each` into the names of the groups, with None for -1."""
-    return np.array([*(groups.names if groups else []), None], object)[numbers]
-
-
-def index_ids(ids: Iterable[ObjectId | str]) -> np.ndarray:
-    """Give ids as an `Index` holds them."""
-    return pack_ids(ids).view(ID).ravel()
-
-
-def verdict_columns(
-    verdicts: Verdicts, groups: Sequence[Description], norms: Norms, evidence: Evidence
-) -> list[np.ndarray | list[Any]]:
-    """Give the values of the three fields."""
-    values = [group + 1 or None for group in verdicts.groups.tolist()]
-    return [verdicts.scores, values, reasons_of(verdicts, groups, norms, evidence)]
+def _groups_in(body: Body) -> list[Description]:
+    """Version 0.1.0 had only the sets of its model as groups, in their order."""
+    return [{"source": at, "kind": LOOK} | group for at, group in enumerate(body.details["groups"])]

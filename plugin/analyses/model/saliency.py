@@ -9,15 +9,16 @@ from typing import Annotated, Any, Literal
 import fiftyone as fo
 import numpy as np
 import plotly.graph_objects as go
-from bson import Binary, ObjectId
+from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
-from fiftyone.core.utils import iter_batches, serialize_numpy_array
+from fiftyone.core.utils import iter_batches
 
 from ...core.density.layers import paint
 from ...core.density.masks import is_background
 from ...core.errors import InputError, missing_extra
 from ...core.images import ImageReader
 from ...core.images.boxes import clip_box
+from ...core.images.heatmaps import to_heatmap
 from ...core.model.agreement import Agreement, agreement
 from ...core.model.classes import Classes
 from ...core.runtime.progress import Report
@@ -27,6 +28,7 @@ from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, PatchesField
 from ...runs.run import Run, reasons_by_id
 from ...store.fields import Field
+from ...store.heatmaps import heatmap_field, stored_heatmap
 from ...store.items import Items, check_label_field, fields_of_type, first_items, list_items
 from ...store.records import Body
 from ...store.shapes import SHAPED, ShapeReader
@@ -42,7 +44,7 @@ SCORES = {
     "truth_coverage": "Share of the annotated area that is salient",
     "coverage": "Share of the salient area that is annotated",
 }
-HEATMAP = Field("map", "Where the model looks", fo.EmbeddedDocumentField, fo.Heatmap)
+HEATMAP = heatmap_field("map", "Where the model looks")
 
 
 class SaliencyRun(Run):
@@ -162,7 +164,7 @@ def compute_saliency(
         )
         columns: list[Any] = list(agreements.T) if shapes else []
         if not items.target.labels:
-            columns.append(list(map(_stored, maps)))
+            columns.append(list(map(stored_heatmap, maps)))
         notes = [*reader.notes, *_notes(known, maps)]
         body = Body(
             {"method": used, "revision": classifier.revision, **_summary(agreements, truths)},
@@ -215,7 +217,7 @@ def _heatmaps(
         if classes:
             adapters.check_outputs(probabilities, classes)
         wanted = [targets[index] for index in positions] if targets else probabilities.argmax(axis=1).tolist()
-        yield from (attribution.to_heatmap(values, SIDE) for values in explain(np.array(images), wanted))
+        yield from (to_heatmap(values, SIDE) for values in explain(np.array(images), wanted))
         report("Computing saliency", (positions[-1] + 1) / len(reader.sources))
 
 
@@ -236,10 +238,6 @@ def _annotated(shapes: ShapeReader, items: Items, report: Report) -> dict[Object
                 rectangles = ((rectangles - [left, top] * 2) / ([right - left, bottom - top] * 2)).clip(0, 1)
             painted[id_][:] = (painted[id_] + paint(rectangles, (SIDE, SIDE))).clip(max=1)
     return painted
-
-
-def _stored(heatmap: np.ndarray) -> dict[str, Any]:
-    return {"_id": ObjectId(), "_cls": "Heatmap", "tags": [], "map": Binary(serialize_numpy_array(heatmap))}
 
 
 def _summary(agreements: np.ndarray, truths: list[np.ndarray]) -> dict[str, Any]:

@@ -22,6 +22,12 @@ def spread_of(rows: np.ndarray) -> np.ndarray:
     return rows.std(axis=0) + LEAST_SPREAD
 
 
+def folds_of(count: int, seed: int) -> list[np.ndarray]:
+    """Give the masks of FOLDS fits, each of which leaves out another part of `count` rows."""
+    fold = np.random.default_rng(seed).permutation(count) % FOLDS
+    return [fold != left_out for left_out in range(FOLDS)]
+
+
 @dataclass(frozen=True)
 class Distance:
     """A Mahalanobis distance that is as fair to new images as to those it was fitted on.
@@ -44,12 +50,9 @@ class Distance:
     @classmethod
     def fit(cls, rows: np.ndarray, columns: tuple[int, int], seed: int = 0) -> "Distance":
         """Fit to some columns of `rows`, then again without the oddest, so that a group cannot hide."""
-        fold = np.random.default_rng(seed).permutation(len(rows)) % FOLDS
-        ordinary = np.ones(len(rows), bool)
+        folds, ordinary = folds_of(len(rows), seed), np.ones(len(rows), bool)
         for _ in range(2):
-            fits = [
-                _whitening(rows[ordinary & (fold != left_out), slice(*columns)]) for left_out in range(FOLDS)
-            ]
+            fits = [_whitening(rows[ordinary & fold, slice(*columns)]) for fold in folds]
             means, whitenings = map(np.array, zip(*fits, strict=True))
             logs = cls(np.array(columns), means, whitenings, np.array([0.0, 1.0]))(rows)
             ordinary = logs <= np.quantile(logs, 1 - TRIMMED)

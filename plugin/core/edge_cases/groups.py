@@ -1,12 +1,15 @@
-"""What is said of each group, and holding its members to that."""
+"""Which groups are shown, what is said of each, and holding its members to that."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from .model import THRESHOLD, Pictures, Verdicts
+from .faults import explain_blank
+from .kinds import BLANK, FAULTS, KINDS, LABEL, LOOK, NAMES, SPOT, STAMP, SUBJECT
+from .model import THRESHOLD, Pictures
+from .ranking import BLANKS, FIRST_STAMP, Ranking
 from .reasons import Norms
 from .search import SMALLEST
 
@@ -20,74 +23,111 @@ class Description(TypedDict):
 
     reason: str
     unit: str | None
+    source: int
+    kind: int
 
 
 class Evidence(NamedTuple):
-    """What reasons are checked against, for each of some images.
+    """What reasons are made from and checked against, for each of some images.
 
     Attributes:
         traits: Shape (n, len(TRAITS)).
         classes: The class within which each is judged, or -1.
         units: The name of each one's patient, drive or the like, or None.
+        labels: The name of each one's label, or None.
+        resembled: The name of the other class that each looks most like, or None.
     """
 
     traits: np.ndarray
     classes: np.ndarray
     units: np.ndarray
+    labels: np.ndarray
+    resembled: np.ndarray
 
 
-def describe_group(
-    norms: Norms, evidence: Evidence, found: np.ndarray, unit_field: str | None
-) -> Description:
-    """Say how the images at the positions `found` differ, and name their unit if nearly all have one."""
-    traits, classes = evidence.traits[found], evidence.classes[found]
-    reason = norms.explain(traits, classes)
-    units = evidence.units[found][norms.holds(reason, traits, classes)]
+def choose_groups(
+    ranking: Ranking,
+    norms: Norms,
+    evidence: Evidence,
+    unit_field: str | None,
+    stamp_places: Mapping[int, str],
+    pictures: Pictures,
+) -> list[Description]:
+    """Describe the groups of a ranking that hold enough different pictures, the likeliest junk first."""
+    groups = []
+    for source in np.unique(ranking.groups[ranking.groups >= 0]).tolist():
+        members = np.flatnonzero(ranking.groups == source)
+        traits, classes = evidence.traits[members], evidence.classes[members]
+        if source == BLANKS:
+            kind, reason = BLANK, explain_blank(traits, norms)
+        elif source >= FIRST_STAMP:
+            kind, reason = STAMP, f"{KINDS['stamp']} {stamp_places.get(source - FIRST_STAMP, '')}".strip()
+        else:
+            reason = norms.explain(traits, classes)
+            members = members[norms.holds(reason, traits, classes)]
+            kind = _common_fault(ranking.kinds[members])
+        checked = members[:: len(members) // CHECKED_MEMBERS + 1]
+        if len(members) >= SMALLEST and (kind == BLANK or len(set(pictures(checked))) >= SMALLEST):
+            group = Description(reason=reason, unit=None, source=source, kind=kind)
+            groups.append(_with_unit(group, evidence.units[members], unit_field))
+    return sorted(groups, key=lambda group: group["kind"])
+
+
+def _common_fault(kinds: np.ndarray) -> int:
+    counts = np.bincount(kinds, minlength=len(NAMES))[FAULTS]
+    return int(counts.argmax()) if 2 * counts.max() > len(kinds) else LOOK
+
+
+def _with_unit(group: Description, units: np.ndarray, unit_field: str | None) -> Description:
+    """Name a group's unit, if nearly all its members have one."""
     [(unit, count)] = Counter(units).most_common(1)
     if unit is None or count < ONE_UNIT * len(units):
-        return {"reason": reason, "unit": None}
+        return group
     share = "All" if count == len(units) else "Mostly"
-    return {"reason": f"{share} from {unit_field} {unit}. {reason}", "unit": unit}
+    return group | {"reason": f"{share} from {unit_field} {unit}. {group['reason']}", "unit": unit}
 
 
 def without_unit(group: Description) -> Description:
     """Keep only what a group's reason says of how its images look."""
     # The name of a unit may hold a full stop, but the measurements that follow it end no sentence.
-    return {"reason": group["reason"].rpartition(". ")[2], "unit": None}
+    return group | {"reason": group["reason"].rpartition(". ")[2], "unit": None}
 
 
-def confirm_members(
-    verdicts: Verdicts, groups: Sequence[Description], norms: Norms, evidence: Evidence
-) -> Verdicts:
-    """Make a single oddity of each image of which its group's reason is not true. No score changes."""
-    confirmed = verdicts.groups.copy()
+def place_in_groups(
+    ranking: Ranking, groups: Sequence[Description], norms: Norms, evidence: Evidence
+) -> Ranking:
+    """Number the groups as listed. An image of which its group's reason is untrue becomes a single oddity."""
+    numbers, kinds = np.full_like(ranking.groups, -1), ranking.kinds.copy()
     for number, group in enumerate(groups):
-        members = np.flatnonzero(confirmed == number)
-        holds = norms.holds(
-            without_unit(group)["reason"], evidence.traits[members], evidence.classes[members]
-        )
-        confirmed[members[~holds]] = -1
-    return verdicts._replace(groups=confirmed)
-
-
-def are_varied(verdicts: Verdicts, group_count: int, pictures: Pictures) -> np.ndarray:
-    """Tell for each group whether it holds enough different pictures to be one."""
-    members = (np.flatnonzero(verdicts.groups == group) for group in range(group_count))
-    spread_out = (each[:: len(each) // CHECKED_MEMBERS + 1] for each in members)
-    return np.array([len(set(pictures(each))) >= SMALLEST for each in spread_out], bool)
+        members, reason = np.flatnonzero(ranking.groups == group["source"]), without_unit(group)["reason"]
+        members = members[norms.holds(reason, evidence.traits[members], evidence.classes[members])]
+        numbers[members], kinds[members] = number, group["kind"]
+    return ranking._replace(groups=numbers, kinds=kinds)
 
 
 def reasons_of(
-    verdicts: Verdicts, groups: Sequence[Description], norms: Norms, evidence: Evidence
+    ranking: Ranking, groups: Sequence[Description], norms: Norms, evidence: Evidence
 ) -> list[str | None]:
     """Give each flagged image its reason. None names a unit that the image is not from."""
-    reasons: list[str | None] = [None] * len(verdicts.scores)
-    for index in np.flatnonzero(verdicts.scores > THRESHOLD):
-        if verdicts.groups[index] < 0:
-            reasons[index] = norms.explain(evidence.traits[[index]], evidence.classes[[index]])
+    reasons: list[str | None] = [None] * len(ranking.scores)
+    for index in np.flatnonzero(ranking.scores > THRESHOLD).tolist():
+        if ranking.groups[index] < 0 or ranking.kinds[index] == BLANK:
+            reasons[index] = _own_reason(index, ranking.kinds[index], norms, evidence)
         else:
-            group = groups[verdicts.groups[index]]
-            reasons[index] = (group if group["unit"] == evidence.units[index] else without_unit(group))[
-                "reason"
-            ]
+            group = groups[ranking.groups[index]]
+            is_from_unit = group["unit"] == evidence.units[index]
+            reasons[index] = (group if is_from_unit else without_unit(group))["reason"]
     return reasons
+
+
+def _own_reason(index: int, kind: int, norms: Norms, evidence: Evidence) -> str:
+    label = evidence.labels[index]
+    if kind == BLANK:
+        return explain_blank(evidence.traits[[index]], norms)
+    if kind == LABEL:
+        return f"Looks like {evidence.resembled[index]}, but is labelled {label}"
+    if kind == SUBJECT and label is not None:
+        return f"Does not look like the others labelled {label}, or like any other class"
+    if kind in (SUBJECT, STAMP, SPOT):
+        return KINDS[NAMES[kind]]
+    return norms.explain(evidence.traits[[index]], evidence.classes[[index]])

@@ -1,7 +1,7 @@
-"""The fitted model: features in; a score, a group and a short descriptor out."""
+"""The model of how images look: features in; a score, a group and a short descriptor out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +82,7 @@ class EdgeModel:
     Attributes:
         usual: What is subtracted from the features of each class, and last from those of no class.
         distances: One for each aspect of an image. Their mean counts.
-        sets: The first `group_count` are shown as groups. The others only raise scores.
+        sets: The first `group_count` may be shown as groups. The others only raise scores.
         group_count: At most MOST_GROUPS.
         projection: From centred features to a descriptor, shape (width, DESCRIPTOR_SIZE).
     """
@@ -104,22 +104,6 @@ class EdgeModel:
             descriptors = (centred @ self.projection).round().clip(-127, 127).astype(np.int8)
             batches.append((scores, groups, descriptors))
         return Verdicts(*map(np.concatenate, zip(*batches, strict=True)))
-
-    def keeping(self, is_kept: np.ndarray, verdicts: Verdicts) -> tuple["EdgeModel", Verdicts]:
-        """Show only some of the groups. The others' members become single oddities. No score changes."""
-        kept_first = np.argsort(~is_kept, stable=True)
-        sets, columns = (
-            np.append(kept_first, np.arange(len(is_kept), count))
-            for count in (len(self.sets.bonuses), self.projection.shape[1])
-        )
-        renumbered = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1).astype(np.int8)
-        model = replace(
-            self,
-            sets=self.sets.take(sets),
-            group_count=int(is_kept.sum()),
-            projection=self.projection[:, columns],
-        )
-        return model, Verdicts(verdicts.scores, renumbered[verdicts.groups], verdicts.descriptors[:, columns])
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {
@@ -178,8 +162,8 @@ def fit_model(
     check_enough_images(len(rows))
     report(STAGE, 0.0)
     usual = usual_values(rows, classes, class_count, seed)
-    drawn = np.sort(np.random.default_rng(seed).permutation(len(rows))[:RANDOM_SAMPLE])
-    chosen = _without_copies(drawn, pictures)
+    drawn = draw_sample(len(rows), seed)
+    chosen = without_copies(drawn, pictures)
     sample = rows[chosen] - usual[classes[chosen]]
     usual += sample.mean(axis=0)
     sample -= sample.mean(axis=0)
@@ -192,7 +176,7 @@ def fit_model(
     # A kind of image that is too rare for the random sample may still be among the oddest.
     others = np.setdiff1d(np.arange(len(rows)), drawn)
     if len(others):
-        chosen = _without_copies(
+        chosen = without_copies(
             np.union1d(chosen, others[np.argsort(-oddness[others])[:ODDEST_SAMPLE]]), pictures
         )
     sample, oddness = rows[chosen] - usual[classes[chosen]], oddness[chosen]
@@ -211,7 +195,12 @@ def fit_model(
     return EdgeModel(usual, distances, sets.take(np.argsort(~is_group, stable=True)), len(groups), projection)
 
 
-def _without_copies(positions: np.ndarray, pictures: Pictures) -> np.ndarray:
+def draw_sample(count: int, seed: int, size: int = RANDOM_SAMPLE) -> np.ndarray:
+    """Choose the positions that a model is fitted on, in rising order."""
+    return np.sort(np.random.default_rng(seed).permutation(count)[:size])
+
+
+def without_copies(positions: np.ndarray, pictures: Pictures) -> np.ndarray:
     """Keep one image of each picture, unless too few would be left to fit anything."""
     firsts = np.sort(np.unique(pictures(positions), return_index=True)[1])
     return positions[firsts] if len(firsts) >= FEWEST_IMAGES else positions

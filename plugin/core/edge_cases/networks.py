@@ -1,9 +1,7 @@
-"""The two networks that can describe images: a pretrained one, and the dataset's own. This loads torch."""
+"""The two networks that describe how images look: a pretrained one, or the dataset's own. This loads torch."""
 
 import hashlib
-import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,22 +13,14 @@ from ..autoencoder.presets import PRESETS
 from ..autoencoder.training import train_autoencoder
 from ..images import resize, with_channels
 from ..runtime.backbones import load_timm, normalised, revision_of
-from ..runtime.devices import (
-    choose_device,
-    computing_on,
-    fastest_dtype,
-    on_this_thread,
-    to_device,
-)
+from ..runtime.devices import choose_device, fastest_dtype, to_device
 from ..runtime.progress import Report
 from ..runtime.rows import Rows
+from .passes import in_passes, runtime_of
 
 BACKBONE = "resnet18.a1_in1k"
 CELLS_A_CODE = 4  # The fast autoencoder describes each quarter of an image.
-IMAGES_A_PASS = {"cpu": 8, "gpu": 64}  # Eight fit a processor's cache.
 OFFLINE = "Or pass features='autoencoder', which trains on your own images and downloads nothing."
-
-_GPU = threading.Lock()  # MPS takes one thread at a time.
 
 
 class PretrainedNetwork:
@@ -41,7 +31,7 @@ class PretrainedNetwork:
         self._dtype = fastest_dtype(self._device)
         model = load_timm(BACKBONE, report, OFFLINE, revision, features_only=True, out_indices=(0, 1, 2, 3))
         self.revision = revision_of(model)
-        self.name = f"{BACKBONE} {self.revision} {self._dtype} {_runtime(self._device)}"
+        self.name = f"{BACKBONE} {self.revision} {self._dtype} {runtime_of(self._device)}"
         self._model = to_device(model, self._device)
         for layer in model.modules():
             if isinstance(layer, torch.nn.Conv2d):
@@ -50,7 +40,7 @@ class PretrainedNetwork:
 
     def describe(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
         """Give the mean and the peak response of each channel, for uint8 of shape (n, height, width, 3)."""
-        return _in_passes(self._pool, thumbnails, self._device)
+        return in_passes(self._pool, thumbnails, self._device)
 
     @torch.inference_mode()
     def _pool(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
@@ -77,7 +67,7 @@ class OwnNetwork:
     def __init__(self, model: Autoencoder) -> None:
         self._model = model
         weights = hashlib.sha256(b"".join(array.tobytes() for array in model.to_arrays().values()))
-        self.name = f"autoencoder {weights.hexdigest()} {_runtime(model.device)}"
+        self.name = f"autoencoder {weights.hexdigest()} {runtime_of(model.device)}"
 
     @classmethod
     def train(
@@ -95,7 +85,7 @@ class OwnNetwork:
 
     def describe(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
         """Give each image's code and reconstruction error, for uint8 of shape (n, height, width, 3)."""
-        return _in_passes(self._pool, thumbnails, self._model.device)
+        return in_passes(self._pool, thumbnails, self._model.device)
 
     def _pool(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:
         small = np.array([resize(thumbnail, self.SIZE) for thumbnail in thumbnails])
@@ -105,20 +95,3 @@ class OwnNetwork:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return self._model.to_arrays()
-
-
-def _in_passes(
-    pool: Callable[[np.ndarray], dict[str, np.ndarray]], thumbnails: np.ndarray, device: torch.device
-) -> dict[str, np.ndarray]:
-    """Fill every pass up to one size. Torch chooses its kernels, and so its rounding, by that size."""
-    on_cpu = device.type == "cpu"
-    size = IMAGES_A_PASS["cpu" if on_cpu else "gpu"]
-    filled = np.pad(thumbnails, [(0, -len(thumbnails) % size), (0, 0), (0, 0), (0, 0)])
-    with nullcontext() if on_cpu else _GPU, computing_on(device), on_this_thread():
-        passes = [pool(filled[start : start + size]) for start in range(0, len(filled), size)]
-    return {name: np.concatenate([each[name] for each in passes])[: len(thumbnails)] for name in passes[0]}
-
-
-def _runtime(device: torch.device) -> str:
-    """Name what a network's rounding depends on, beside its weights."""
-    return f"{torch.__version__} {device} {torch.backends.cpu.get_cpu_capability()}"

@@ -7,7 +7,6 @@ import torch
 from captum.attr import LayerGradCam, Occlusion, Saliency
 
 from ..errors import InputError
-from ..images import resize
 from ..runtime.devices import to_tensor
 from .networks import Network
 
@@ -57,12 +56,6 @@ def occlusion(
         inputs, (3, *window), (3, *stride), 128, targets, perturbations_per_eval=OCCLUDED_A_PASS
     )
     return _maps(losses)
-
-
-def to_heatmap(saliency: np.ndarray, side: int) -> np.ndarray:
-    """Bring a map to uint8 of shape (side, side), from zero to its own peak."""
-    small = resize(np.nan_to_num(saliency)[..., None], (side, side))[..., 0]
-    return np.rint(255 * small / (small.max() or 1)).astype(np.uint8)
 
 
 def _maps(attributions: torch.Tensor) -> np.ndarray:

@@ -13,8 +13,11 @@ from .progress import Report
 logger = logging.getLogger("eigenlens")
 
 WEIGHTS = "model.safetensors"
-# The default network. Runs that store no revision were computed with this one, and rely on it.
-PINNED_REVISIONS = {"timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf"}
+# The default networks. Runs that store no revision were computed with this ResNet, and rely on it.
+PINNED_REVISIONS = {
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/vit_small_patch14_dinov2.lvd142m": "4610ca143709d58a633b6397a74412c2c3842454",
+}
 
 
 def fetch_weights(repository: str, revision: str | None, report: Report, remedy: str = "") -> Path:
