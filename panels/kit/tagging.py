@@ -7,6 +7,7 @@ from fiftyone.core.collections import SampleCollection
 
 from ...plugin.core.errors import InputError
 from ...plugin.store import decisions
+from ...plugin.store.decisions import Tagging
 from ...plugin.store.tags import KEEP, TAG
 from ...plugin.store.targets import Target
 from ...plugin.workflows.impact import Loss, removal_impact
@@ -70,8 +71,15 @@ class TaggingPage(Page):
     def undo(self, time: str) -> None:
         latest = decisions.latest(self.dataset)
         if latest and str(latest.time) == time:  # A second click must not undo the decision before it.
-            self.reopen(*decisions.undo(self.unfocused_grid, latest))
+            self.take_back(latest)
             self.reload_app()
+
+    def take_back(self, tagging: Tagging) -> None:
+        """Undo a decision, and show its rows."""
+        self.reopen(*decisions.undo(self.unfocused_grid, tagging))
+
+    def undo_label(self, latest: Tagging) -> str:
+        return f"Undo {'tagging' if latest.tag == TAG else 'keeping'} {latest.tagged:,}"
 
     def reopen(self, target: Target, ids: list[str], reason: str | None) -> None:
         """Show the rows whose decision has just been undone."""
@@ -126,7 +134,7 @@ class TaggingPage(Page):
             return None
         parts.append(ui.spacer())
         if latest:
-            label = f"Undo {'tagging' if latest.tag == TAG else 'keeping'} {latest.tagged:,}"
+            label = self.undo_label(latest)
             parts.append(ui.button(label, on(self.undo, time=str(latest.time)), key="u", decides=True))
         keep, ask = (
             on(each, seen=self.seen) if self.has_chosen else None for each in (self.keep, self.ask_to_tag)

@@ -106,9 +106,21 @@ def plot(name: str, figure: go.Figure, drag: Event | None = None, click: Event |
     return _widget("plot", label=name, data=figure["data"], layout=figure["layout"], drag=drag, click=click)
 
 
-def picture(source: str | None, label: str, event: Event | None = None, caption: str | None = None) -> Widget:
-    """Show a data URI, or a placeholder for None. `label` is read out, and shown on hovering."""
-    return _widget("picture", source=source, label=label, event=event, caption=caption)
+def picture(
+    source: str | None,
+    label: str,
+    event: Event | None = None,
+    caption: str | None = None,
+    marked: bool | None = None,
+    key: str | None = None,
+) -> Widget:
+    """Show a data URI, or a placeholder for None. `label` is read out, and shown on hovering.
+
+    One that is `marked` for removal is tinted red. `key` clicks it.
+    """
+    return _widget(
+        "picture", source=source, label=label, event=event, caption=caption, marked=marked, shortcut=key
+    )
 
 
 def strip(pictures: Sequence[Widget], slots: int = 10) -> Widget:

@@ -2,61 +2,74 @@
 
 from collections import Counter
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from fiftyone.core.collections import SampleCollection
 
 from ...plugin.analyses.copies import CopiesRun
-from ...plugin.analyses.edge_cases.find import EdgeCaseRun
+from ...plugin.analyses.edge_cases.run import EdgeCaseRun, EdgeGroup
+from ...plugin.core.edge_cases.kinds import KINDS
 from ...plugin.core.edge_cases.model import FEWEST_IMAGES, check_enough_images
+from ...plugin.core.edge_cases.reasons import without_figures
 from ...plugin.runs.catalog import PANEL
 from ...plugin.store import decisions, scores
 from ...plugin.store.internals import base_view
+from ...plugin.store.scores import Example
 from ...plugin.store.tags import KEEP, TAG
 from ...plugin.store.targets import Target
 from ..kit import widgets as ui
 from ..kit.focus import Focus
 from ..kit.page import action, noun
-from ..kit.run_page import RunPage
-from ..kit.widgets import Child, Widget, on
+from ..kit.widgets import Child, Event, Widget, on
+from .batch import BatchPage
 
 ROWS_A_PAGE = 8
 THUMBNAILS = 10
-MOST_SINGLES = 2000
 MORE_ALIKE = 20
 FILTERS = {"all": "All", "undecided": "Undecided", "new": "New since last visit"}
 
 
 class Entry(NamedTuple):
-    """One row of the queue: a group, or the single oddities.
+    """One row: a kind of oddity in all its degrees, or a group that shares no fault with a name.
 
     Attributes:
-        title: What its members have in common.
-        reason: What to record when they are removed.
+        title: What its members have in common, in plain words.
+        detail: The figures behind that, if it has any.
         size: How many members it has.
         ranked: The ids of its members, and then of the nearest others.
     """
 
     title: str
-    reason: str
+    detail: str
     size: int
     ranked: list[str]
 
 
 @lru_cache(maxsize=4)
 def _queue(run: EdgeCaseRun, copies: CopiesRun | None) -> list[Entry]:
-    entries = [
-        Entry(group.reason, group.reason, group.count, [id_ for id_, _ in run.candidates(group.value)])
-        for group in run.groups
-    ]
-    score, group = run.field_names[:2]
-    others = scores.find_examples(
-        run.dataset, run.header.target.path(score), descending=True, count=MOST_SINGLES, where={group: None}
-    )
-    if flagged := sum(example.value >= run.threshold for example in others):
-        ranked = [example.id for example in others[: max(3 * flagged, 50)]]
-        entries.append(Entry("Single oddities, the oddest first", "single oddity", flagged, ranked))
+    groups, kinds, entries = run.groups, {kind.name: kind for kind in run.kinds}, []
+    for name in KINDS:
+        its_groups = [group for group in groups if group.kind == name]
+        if name in ("stamp", "look"):
+            entries += [_group_entry(run, group) for group in its_groups]
+        if kind := kinds.get(name):
+            title = "Single oddities, the oddest first" if name == "look" else kind.title
+            largest = max(its_groups, key=lambda group: group.count, default=None)
+            detail = ""
+            if largest and name != "look":
+                detail = (
+                    largest.reason
+                    if largest.count == kind.count
+                    else f"{largest.count} of them: {largest.reason}"
+                )
+            entries.append(Entry(title, detail, kind.count, kind.ranked))
     return [_each_picture_once(entry, copies.group_of) for entry in entries] if copies else entries
+
+
+def _group_entry(run: EdgeCaseRun, group: EdgeGroup) -> Entry:
+    title, ranked = without_figures(group.reason), [id_ for id_, _ in run.candidates(group.value)]
+    return Entry(title, "" if title == group.reason else group.reason, group.count, ranked)
 
 
 def _each_picture_once(entry: Entry, group_of: dict[str, int]) -> Entry:
@@ -67,14 +80,8 @@ def _each_picture_once(entry: Entry, group_of: dict[str, int]) -> Entry:
     return entry._replace(size=size, ranked=[entry.ranked[position] for position in firsts.values()])
 
 
-class QueuePage(RunPage[EdgeCaseRun]):
+class QueuePage(BatchPage):
     """State: the `run`, the `sheet`, the entries' `sizes`, `only` which to list, and `is_visiting`."""
-
-    tab = "review"
-
-    @property
-    def analyses(self) -> list[str]:
-        return ["find_edge_cases"]
 
     @cached_property
     def copies(self) -> CopiesRun | None:
@@ -125,7 +132,7 @@ class QueuePage(RunPage[EdgeCaseRun]):
         marks = {"entry": position}
         self.show(
             self.run.header.target,
-            Focus(entry.title, ids=self.members(position), ordered=True, reason=entry.reason, marks=marks),
+            Focus(entry.title, ids=self.members(position), ordered=True, reason=entry.title, marks=marks),
         )
         self.state["sheet"] = self._listed().index(position) // ROWS_A_PAGE
 
@@ -162,12 +169,9 @@ class QueuePage(RunPage[EdgeCaseRun]):
 
     def reasons(self, rows: SampleCollection, reason: str | None) -> str | dict[str, str] | None:
         """Unless the user wrote one, record each image's own reason, as its row's may not be true of it."""
-        if self.opened is None or reason != self.queue[self.opened].reason:
+        if self.opened is None or reason != self.queue[self.opened].title:
             return reason
-        own = scores.examples_by_id(
-            self.dataset, self.run.header.target, rows.values("id"), self.run.field_names[2]
-        )
-        return {example.id: example.value or f"Taken with the group '{reason}'" for example in own}
+        return self.own_reasons(rows.values("id"), f"Taken with the group '{reason}'")
 
     def reopen(self, target: Target, ids: list[str], reason: str | None) -> None:
         """Open the entry whose decision was undone, if it was one entry's."""
@@ -187,7 +191,7 @@ class QueuePage(RunPage[EdgeCaseRun]):
         explanation = [
             "This ranks the images by how odd they are for this dataset, groups the odd ones, and says why.",
             "You then remove or keep each group.",
-            "A small pretrained network is downloaded once. None of your data is sent.",
+            "Two small pretrained networks are downloaded once. None of your data is sent.",
         ]
         return self.welcome("Review the edge cases", explanation, "Find edge cases")
 
@@ -197,9 +201,7 @@ class QueuePage(RunPage[EdgeCaseRun]):
         queue = self.queue
         # `new` comes first, as reading it records the visit, also to an empty queue.
         if not self.new and not queue:
-            return ui.notice(
-                f"Nothing stands out. To see the least typical images anyway, sort by {self.run.fields[0]}."
-            )
+            return ui.column(ui.notice("Nothing stands out. These are the least typical."), self.batch_row())
         listed, opened = self._listed(), -1 if self.opened is None else self.opened
         shown, pager = self.paged(listed, ROWS_A_PAGE)
         before, after = [each for each in listed if each < opened], [each for each in listed if each > opened]
@@ -210,7 +212,8 @@ class QueuePage(RunPage[EdgeCaseRun]):
         filters = {only: f"{label} ({counts[only]:,})" for only, label in FILTERS.items()}
         waiting = noun(self.run.header.target, counts["undecided"])
         return ui.column(
-            ui.text(f"{waiting} to review. Odd is not the same as wrong.", "hint"),
+            self.batch_row(),
+            ui.text(f"{waiting} flagged and undecided. Odd is not the same as wrong.", "hint"),
             ui.row(
                 ui.toggle("Show", self.state.get("only", "all"), filters, on(self.list_only)),
                 ui.spacer(),
@@ -228,11 +231,19 @@ class QueuePage(RunPage[EdgeCaseRun]):
     def _listed(self) -> list[int]:
         return [each for each in range(len(self.queue)) if each == self.opened or self.members(each)]
 
+    def _ordinary_under(self, examples: list[Example], show: Event) -> Widget:
+        nearest = self.nearest_ordinary([example.id for example in examples], 1)
+        pictures = self.pictures_of([*chain(*nearest)], lambda _: show, lambda _: None)
+        return ui.column(ui.text("The nearest ordinary image to each:", "hint"), ui.strip(pictures))
+
     def _row(self, position: int) -> Widget:
         entry, members, target = self.queue[position], self.members(position), self.run.header.target
         examples = scores.examples_by_id(self.dataset, target, members[:THUMBNAILS])
         show = on(self.open, position=position)
-        pictures = self.pictures_of(examples, lambda _: show, lambda _: None)
+        sources = self.ringed_thumbnails(examples)
+        pictures = [
+            ui.picture(source, each.source.path, show) for source, each in zip(sources, examples, strict=True)
+        ]
         tags = Counter(self.decided[id_] for id_ in members)
         counts = {"new": len(self.members(position, "new")), "removed": tags[TAG], "kept": tags[KEEP]}
         is_open = position == self.opened
@@ -241,7 +252,9 @@ class QueuePage(RunPage[EdgeCaseRun]):
             entry.title,
             ", ".join([noun(target, len(members)), *(f"{n:,} {word}" for word, n in counts.items() if n)]),
             show,
+            bool(entry.detail) and ui.text(entry.detail, "hint"),
             ui.strip(pictures),
+            is_open and bool(examples) and self._ordinary_under(examples, show),
             is_open and ui.slider("Take the first", size, (1, len(entry.ranked)), 1, resize),
             selected=is_open,
         )

@@ -10,13 +10,22 @@ const POINTED_AT = {
   "&:hover, &.Mui-focusVisible": { outline: "2px solid", outlineColor: "primary.main", zIndex: 1 },
 };
 const SMALL = { fontSize: 11, color: "text.secondary", lineHeight: 1.4 };
+const OVERLAY = { position: "absolute", color: "#fff", fontSize: 12, fontWeight: 600 };
+const MARK = {
+  ...OVERLAY,
+  inset: 0,
+  border: "3px solid #f44336",
+  bgcolor: "#b71c1c66",
+  alignContent: "center",
+};
+const KEY = { ...OVERLAY, top: 0, left: 0, px: 0.5, bgcolor: "#000a" };
 
 function framed(selected: boolean) {
   const borderColor = selected ? "primary.main" : "transparent";
   return { minWidth: 0, borderRadius: 1, border: 2, borderColor, bgcolor: "background.level1" };
 }
 
-export function picture({ source, label, event, caption }: Widgets["picture"]) {
+export function picture({ source, label, event, caption, marked, shortcut }: Widgets["picture"]) {
   const send = useSend();
   const frame = { display: "block", width: "100%", aspectRatio: "1", objectFit: "contain", bgcolor: "#000" };
   return (
@@ -24,6 +33,8 @@ export function picture({ source, label, event, caption }: Widgets["picture"]) {
       <ButtonBase
         disabled={!event}
         aria-label={label}
+        aria-pressed={marked}
+        aria-keyshortcuts={shortcut}
         sx={{ display: "block", width: "100%", ...POINTED_AT }}
         onClick={() => event && send(event)}
       >
@@ -32,9 +43,11 @@ export function picture({ source, label, event, caption }: Widgets["picture"]) {
         ) : (
           <Box sx={{ ...frame, ...SMALL, alignContent: "center" }}>Unreadable</Box>
         )}
+        {marked && <Box sx={MARK}>Remove</Box>}
+        {shortcut && <Box sx={KEY}>{shortcut}</Box>}
       </ButtonBase>
       {caption && (
-        <Typography noWrap sx={{ ...SMALL, textAlign: "center" }}>
+        <Typography noWrap title={caption} sx={{ ...SMALL, textAlign: "center" }}>
           {caption}
         </Typography>
       )}

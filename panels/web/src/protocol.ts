@@ -26,7 +26,14 @@ export type Widgets = {
   entry: { label: string; value: string; event: PageEvent };
   slider: { label: string; value: number; min: number; max: number; step: number; event: PageEvent };
   plot: { label: string; data: object[]; layout: { height: number }; drag?: PageEvent; click?: PageEvent };
-  picture: { source?: string; label: string; event?: PageEvent; caption?: string };
+  picture: {
+    source?: string;
+    label: string;
+    event?: PageEvent;
+    caption?: string;
+    marked?: boolean;
+    shortcut?: string;
+  };
   strip: Parent & { slots: number };
   card: Parent & {
     title: string;

@@ -133,6 +133,11 @@ class Norms:
         return cls(arrays["trait_usual"], arrays["trait_quantiles"])
 
 
+def without_figures(reason: str) -> str:
+    """Keep the words of a reason: "Blurrier; darker"."""
+    return _CLAUSE.sub(r"\1", reason)
+
+
 def _read_clauses(reason: str) -> Iterator[Clause]:
     """Read a reason back. Its text is all that a run stores of it."""
     for words, value, usual in _CLAUSE.findall(reason):
