@@ -116,7 +116,7 @@ class ContentModel:
     ) -> "ContentModel":
         """Fit to the rows in `sample`. `labels` gives each row's class or -1. `text` is a `text_patch`."""
         vectors, patches = subject_vectors(contents.embeddings[sample]), contents.patches[sample]
-        subjects, spots = SubjectModel.fit(vectors, seed), SpotModel.fit(patches, seed)
+        subjects, spots = SubjectModel.fit(vectors, labels[sample], seed), SpotModel.fit(patches, seed)
         white = spots.whiten(patches)
         oddest = np.argsort(-np.vecdot(white, white).max(axis=1))[: len(white) // 4]
         return cls(

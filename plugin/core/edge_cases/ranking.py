@@ -19,10 +19,9 @@ FIRST_STAMP = BLANKS + 1
 
 # The score, in standard deviations, from which an image is flagged in a varied dataset and in a uniform one.
 FLAGGED_SUBJECT = (2.7, 4.2)
-FLAGGED_SPOT = (4.5, 2.4)
-FLAGGED_FAULT = (5.5, THRESHOLD)
-FLAGGED_LOOK = (20.0, 5.0)  # Without a fault that has a name.
-ODD_SUBJECT = (1.0, 2.0)  # From none to full support for an odd look.
+FLAGGED_SPOT = (5.5, 2.4)
+FLAGGED_FAULT = (6.5, THRESHOLD)
+FLAGGED_LOOK = (20.0, 6.0)  # Without a fault that has a name.
 EVEN_ODDS = 2.5
 """The score of an image that looks as much like another class as like its own."""
 FLAGGED_ODDS = np.log(20)
@@ -69,7 +68,7 @@ def rank(
         stamps, degrees[:, STAMP] = content.stamps, content.stamp_likeness
         stamped = THRESHOLD + 0.01 + content.stamp_likeness - SAME_STAMP
         floors = np.where(stamps >= 0, np.maximum(floors, stamped), floors)
-        degrees[:, LOOK] = look = _trusted_look(look, worst >= 1, content.subjects, uniformity)
+        degrees[:, LOOK] = look = _trusted_look(look, worst >= 1, uniformity)
         degrees[:, SUBJECT] = _flagged_from(content.subjects, FLAGGED_SUBJECT, uniformity)
         degrees[:, SPOT] = spot = _flagged_from(content.spots, FLAGGED_SPOT, uniformity)
         label = EVEN_ODDS + (THRESHOLD - EVEN_ODDS) * content.label_odds / FLAGGED_ODDS
@@ -99,11 +98,8 @@ def _flagged_from(deviations: np.ndarray, limits: tuple[float, float], uniformit
     return THRESHOLD * deviations * abs(deviations) / np.interp(uniformity, [0, 1], limits) ** 2
 
 
-def _trusted_look(
-    look: np.ndarray, has_fault: np.ndarray, subjects: np.ndarray, uniformity: float
-) -> np.ndarray:
-    """Discount a look that no fault explains, unless the subject is odd too."""
-    trust = np.maximum(uniformity, np.interp(subjects, ODD_SUBJECT, [0, 1]))
-    unexplained = THRESHOLD * np.sqrt(look.clip(0) / np.interp(trust, [0, 1], FLAGGED_LOOK))
-    explained = THRESHOLD * look / np.interp(trust, [0, 1], FLAGGED_FAULT)
+def _trusted_look(look: np.ndarray, has_fault: np.ndarray, uniformity: float) -> np.ndarray:
+    """Discount a look that is merely rare: one that no fault explains, or that is mild for varied images."""
+    unexplained = THRESHOLD * np.sqrt(look.clip(0) / np.interp(uniformity, [0, 1], FLAGGED_LOOK))
+    explained = THRESHOLD * look / np.interp(uniformity, [0, 1], FLAGGED_FAULT)
     return np.where(has_fault, explained, np.minimum(look, unexplained))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from .classes import usual_values
 from .contents import WIDTH
 from .distance import folds_of, robust_scale
 
@@ -16,6 +17,9 @@ LEAST_SPREAD = 0.03
 ROUNDS = 2
 REMOTE_SHARE = 0.06
 LONELY_SHARE = 0.04
+COMPANY = 3
+USUAL_ISOLATION = 0.25  # Rare but ordinary subjects reach this.
+ISOLATION_WEIGHT = 5.0
 
 
 def subject_vectors(embeddings: np.ndarray) -> np.ndarray:
@@ -32,57 +36,70 @@ class SubjectModel:
 
     Attributes:
         ordinary: The vectors of the ordinary images, float16 of shape (n, width).
+        outsiders: Those of the others. Close company among them, and none among the ordinary, adds to a score.
         axes: Shape (fits, count, width). What lies along them is taken off each squared distance.
         scale: The median and the spread of the logarithm of the distance.
     """
 
     ordinary: np.ndarray
+    outsiders: np.ndarray
     axes: np.ndarray
     scale: np.ndarray = field(default_factory=lambda: np.array([0.0, 1.0]))
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, seed: int = 0) -> "SubjectModel":
+    def fit(cls, vectors: np.ndarray, labels: np.ndarray, seed: int = 0) -> SubjectModel:
         """Learn from a sample, less its oddest. Off-topic images of one kind would vouch for each other."""
-        ordinary = vectors
+        is_ordinary, none = np.ones(len(vectors), bool), vectors[:0]
         for _ in range(ROUNDS):
-            lonely = cls(ordinary, _shrinking_axes(ordinary, seed)[None])(vectors)
-            remote = _remoteness(vectors, ordinary)
-            ordinary = vectors[
-                (lonely <= np.quantile(lonely, 1 - LONELY_SHARE))
-                & (remote <= np.quantile(remote, 1 - REMOTE_SHARE))
-            ]
-        axes = [
-            _shrinking_axes(ordinary[fold], seed, len(ordinary)) for fold in folds_of(len(ordinary), seed)
-        ]
-        model = cls(ordinary.astype(np.float16), np.array(axes))
+            ordinary = vectors[is_ordinary]
+            distances = cls(ordinary, none, _shrinking_axes(ordinary, len(ordinary), seed)[None])(vectors)
+            is_lonely = distances > np.quantile(distances, 1 - LONELY_SHARE)
+            is_ordinary = ~is_lonely & ~_are_remote(vectors, ordinary, labels)
+        ordinary = vectors[is_ordinary]
+        axes = [_shrinking_axes(ordinary[fold], len(ordinary), seed) for fold in folds_of(len(ordinary), seed)]
+        model = cls(ordinary.astype(np.float16), vectors[~is_ordinary].astype(np.float16), np.array(axes))
         return replace(model, scale=np.array(robust_scale(model(vectors), LEAST_SPREAD)))
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         """Give each row's distance, in standard deviations above the median on a logarithmic scale."""
         ordinary = self.ordinary.astype(np.float32)
         count = int(np.clip(len(ordinary) // 10, 2, NEIGHBOURS))
-        squares = (
-            np.vecdot(ordinary, ordinary) - 2 * vectors @ ordinary.T + np.vecdot(vectors, vectors)[:, None]
-        )
+        likeness = vectors @ ordinary.T
         distances = []
         for axes in self.axes:
             ours, theirs = ordinary @ axes.T, vectors @ axes.T
             along = np.vecdot(ours, ours) - 2 * theirs @ ours.T + np.vecdot(theirs, theirs)[:, None]
-            nearest = np.partition(squares - along, count, axis=1)[:, : count + 1]
+            nearest = np.partition(2 - 2 * likeness - along, count, axis=1)[:, : count + 1]
             # The very nearest is left out, as it may be the image itself.
             distances.append((nearest.sum(axis=1) - nearest.min(axis=1)) / count)
-        return (np.log(np.max(distances, axis=0).clip(1e-3)) - self.scale[0]) / self.scale[1]
+        deviations = (np.log(np.max(distances, axis=0).clip(1e-3)) - self.scale[0]) / self.scale[1]
+        if len(self.outsiders) <= COMPANY:
+            return deviations
+        isolation = _company(vectors @ self.outsiders.T.astype(np.float32)) - _company(likeness)
+        return deviations + ISOLATION_WEIGHT * (isolation - USUAL_ISOLATION).clip(0)
 
 
-def _shrinking_axes(vectors: np.ndarray, seed: int, total: int | None = None) -> np.ndarray:
+def _shrinking_axes(vectors: np.ndarray, sample_size: int, seed: int) -> np.ndarray:
     """Give the principal axes, scaled so that a squared length is the share of it to be discounted."""
     centred = vectors - vectors.mean(axis=0)
     count, width = centred.shape
-    _, singular, axes = randomized_svd(centred, min(AXES, (total or count) // 4), n_iter=3, random_state=seed)
+    _, singular, axes = randomized_svd(centred, min(AXES, sample_size // 4), n_iter=3, random_state=seed)
     floor = SHRINKAGE * np.square(centred).sum() / min(width, 2 * count) + 1e-9
     return axes * (singular / np.sqrt(floor + singular**2))[:, None]
 
 
-def _remoteness(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Tell how unlike each row is to the nearest quarter of `others`, passing over any close company."""
-    return np.sort(-vectors @ others.T, axis=1)[:, len(others) // 20 : len(others) // 4].mean(axis=1)
+def _company(likeness: np.ndarray) -> np.ndarray:
+    """Give each row's likeness to its third nearest column, beside itself."""
+    return np.partition(likeness, -COMPANY - 1, axis=1)[:, -COMPANY - 1]
+
+
+def _are_remote(vectors: np.ndarray, others: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Find the rows that are least like the nearest quarter of `others`, passing over any close company."""
+    unlike, passed = np.sort(-vectors @ others.T, axis=1), len(others) // 20
+    # In a dataset of many small classes or clips, each is remote from all the others.
+    if np.median(unlike[:, passed] - unlike[:, COMPANY]) > USUAL_ISOLATION:
+        return np.zeros(len(vectors), bool)
+    remoteness = unlike[:, passed : len(others) // 4].mean(axis=1)
+    # What is usual for a class is not off topic, however rare the class is.
+    usual = usual_values(remoteness[:, None], labels, labels.max() + 1)[labels, 0]
+    return remoteness > np.maximum(np.quantile(remoteness, 1 - REMOTE_SHARE), usual)
