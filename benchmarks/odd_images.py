@@ -122,8 +122,8 @@ def wrong_labels() -> Iterator[str]:
     is_named = resembled == [path.parent.name for path in votes]
     yield (
         f"Wrong labels, AP: edge_subject {average_precision_score(is_wrong, subjects):.3f}, edge_score "
-        f"{average_precision_score(is_wrong, scores):.3f}. Of {is_wrong.sum()}, {is_wrong[accused].sum()} are "
-        f"among the {accused.sum()} flagged, {is_named.sum()} with their true class"
+        f"{average_precision_score(is_wrong, scores):.3f}. Of {is_wrong.sum()}, {is_wrong[accused].sum()} "
+        f"are among the {accused.sum()} flagged, {is_named.sum()} with their true class"
     )
     labels = np.unique(list(votes.values()), return_inverse=True)[1]
     embeddings = peer_embeddings(list(votes), fastest_dtype(CPU))

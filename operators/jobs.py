@@ -12,7 +12,7 @@ from ..plugin.core.runtime.progress import Report
 
 POLL_SECONDS = 0.3
 
-_running: dict[str, "Job"] = {}
+_running: dict[str, Job] = {}
 
 
 class Cancelled(Exception):

@@ -45,7 +45,7 @@ class Focus:
     former_view: list[Any] | None = None
     revision: int = 0
 
-    def within_limit(self) -> "Focus":
+    def within_limit(self) -> Focus:
         """Keep the first `MOST_IDS`, and say so. The ids travel with every request of the App."""
         if self.ids is None or len(self.ids) <= MOST_IDS:
             return self
@@ -69,7 +69,7 @@ class Focus:
         return stages
 
     @classmethod
-    def from_stages(cls, stages: dict[str, Any] | None) -> "Focus | None":
+    def from_stages(cls, stages: dict[str, Any] | None) -> Focus | None:
         """Read back the focus that the grid has now, if it has one of ours."""
         stages = stages or {}
         conditions = dict(stages.get(MATCH, {}).get("filter", {}))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import fiftyone as fo
 import fiftyone.operators as foo
@@ -27,12 +27,8 @@ from .widgets import Child, Widget, on
 
 BACKGROUND = ThreadPoolExecutor(1, "eigenlens-panel")
 
-Result = TypeVar("Result")
-Entry = TypeVar("Entry")
-Action = TypeVar("Action", bound=Callable[..., None])
 
-
-def action(method: Action) -> Action:
+def action[Action: Callable[..., None]](method: Action) -> Action:
     """Allow the browser to call a method."""
     method.is_action = True  # type: ignore[attr-defined]
     return method
@@ -123,14 +119,14 @@ class Page:
         """Say briefly what has just been done."""
         self._effects["announcement"] = text
 
-    def when_ready(self, work: Future[Result]) -> Result | None:
+    def when_ready[Result](self, work: Future[Result]) -> Result | None:
         """Give the result of work on `BACKGROUND`, or else None, and have the page drawn again shortly."""
         if work.done():
             return work.result()
         self._effects["again"] = True
         return None
 
-    def paged(
+    def paged[Entry](
         self, entries: Sequence[Entry], count: int, name: str = "sheet"
     ) -> tuple[Sequence[Entry], Child]:
         """Give the `count` entries on the sheet `name`, and the buttons that turn it if there are more."""

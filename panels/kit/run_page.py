@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import fiftyone.operators as foo
 
@@ -31,8 +31,6 @@ from .page import action, noun
 from .tagging import TaggingPage
 from .widgets import Child, Event, Widget, on
 
-ShownRun = TypeVar("ShownRun", bound=Run)
-
 PROBED_FILES = 20
 SHARED_COMMANDS = ("survey", "export_cleaned", "report")
 MOST_EXCLUDED = 1000  # Their ids travel with every request of the App.
@@ -52,7 +50,7 @@ def _thumbnails(run: Run, sources: tuple[Source, ...]) -> list[str | None]:
     return thumbnails(sources, run.scale)
 
 
-class RunPage(TaggingPage, Generic[ShownRun]):
+class RunPage[ShownRun: Run](TaggingPage):
     """Subclasses name their tab, and draw a run or the welcome that stands in for one."""
 
     tab: ClassVar[str]

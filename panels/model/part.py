@@ -1,16 +1,17 @@
 """What the parts of the Model tab share. Each part shows the runs of one analysis."""
 
 from collections.abc import Callable
-from typing import Any, Generic
+from typing import Any
 
 from ...plugin.core.errors import InputError
+from ...plugin.runs.run import Run
 from ...plugin.store.targets import Target
 from ..kit.focus import Focus
-from ..kit.run_page import RunPage, ShownRun
+from ..kit.run_page import RunPage
 from ..kit.widgets import Widget
 
 
-class Part(Generic[ShownRun]):
+class Part[ShownRun: Run]:
     """Draws the run that a page has chosen."""
 
     pick: Callable[..., None]

@@ -20,7 +20,7 @@ from ..kit import widgets as ui
 from ..kit.focus import Focus
 from ..kit.page import action, noun
 from ..kit.run_page import RunPage
-from ..kit.widgets import Child, Widget, on
+from ..kit.widgets import Child, Event, Widget, on
 
 KEYS = "1234567890"
 NEAREST = 3
@@ -112,6 +112,10 @@ class BatchPage(RunPage[EdgeCaseRun]):
         ids, sources = tuple(each.id for each in examples), tuple(each.source for each in examples)
         return _ringed(self.run, ids, sources, side)
 
+    def plain_pictures(self, examples: Sequence[Example], event: Event) -> list[Widget]:
+        """Show items without captions, all with one event."""
+        return self.pictures_of(examples, lambda _: event, lambda _: None)
+
     def nearest_ordinary(self, ids: list[str], count: int) -> list[list[Example]]:
         """Look up the ordinary items that are most like each of some."""
         nearest = self.run.nearest_ordinary(ids, count)
@@ -128,7 +132,9 @@ class BatchPage(RunPage[EdgeCaseRun]):
             return ui.notice("Every image has been decided.")
         marked = len(self._marked_among(batch.ids))
         label = f"Remove {marked}, keep {len(examples) - marked}" if marked else f"Keep all {len(examples)}"
-        dried_up = f"Finds have dried up: you kept the last {noun(target, batch.dry_spell)}. This is a good time to stop."
+        dried_up = (
+            f"Finds have dried up: you kept the last {noun(target, batch.dry_spell)}. You could stop here."
+        )
         return ui.section(
             "Next to review",
             f"{batch.removed:,} removed and {batch.kept:,} kept so far",
@@ -156,7 +162,7 @@ class BatchPage(RunPage[EdgeCaseRun]):
                 source, example.source.path, on(self.mark, id_=example.id), caption, example.id in marked, key
             )
             beside = on(self.show_beside, ids=[example.id, *(each.id for each in nearest)])
-            ordinary = self.pictures_of(nearest, lambda _, beside=beside: beside, lambda _: None)
+            ordinary = self.plain_pictures(nearest, beside)
             cards.append(ui.column(odd, ui.strip(ordinary, NEAREST)))
         return cards
 

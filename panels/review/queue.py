@@ -233,7 +233,7 @@ class QueuePage(BatchPage):
 
     def _ordinary_under(self, examples: list[Example], show: Event) -> Widget:
         nearest = self.nearest_ordinary([example.id for example in examples], 1)
-        pictures = self.pictures_of([*chain(*nearest)], lambda _: show, lambda _: None)
+        pictures = self.plain_pictures([*chain(*nearest)], show)
         return ui.column(ui.text("The nearest ordinary image to each:", "hint"), ui.strip(pictures))
 
     def _row(self, position: int) -> Widget:

@@ -43,7 +43,7 @@ class Member(NamedTuple):
     split: str | None
     classes: dict[str, frozenset[str]]
 
-    def contradicts(self, other: "Member") -> bool:
+    def contradicts(self, other: Member) -> bool:
         """A crop may lack some of its original's objects, so each must have a class that the other lacks."""
         return any(
             own - other.classes[field] and other.classes[field] - own for field, own in self.classes.items()

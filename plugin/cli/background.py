@@ -35,7 +35,7 @@ class SurveyProcess:
         self._is_at_work = False
         return self
 
-    def survey(self, dataset: "Dataset") -> None:
+    def survey(self, dataset: Dataset) -> None:
         """Set it to work, and return at once."""
         from ..store.surveys import SurveyStore
 

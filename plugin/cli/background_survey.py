@@ -64,7 +64,7 @@ def survey_until_stopped(say: Callable[[str], None]) -> None:
         say("The analyses are done.")
 
 
-def _survey(dataset: fo.Dataset, publisher: "_Publisher", bar: Report, say: Callable[[str], None]) -> None:
+def _survey(dataset: fo.Dataset, publisher: _Publisher, bar: Report, say: Callable[[str], None]) -> None:
     title = STARTING
 
     def report(stage: str, done: float) -> None:
@@ -95,7 +95,7 @@ class _Publisher:
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._publish, daemon=True)
 
-    def __enter__(self) -> "_Publisher":
+    def __enter__(self) -> _Publisher:
         self._thread.start()
         return self
 

@@ -46,7 +46,7 @@ app = App(
 def demo(*, port: Port = None, browser: Browser = True) -> None:
     """Make a synthetic dataset of scans, open it in the App, and analyse it meanwhile."""
 
-    def load(report: Report) -> tuple["Dataset", list[str]]:
+    def load(report: Report) -> tuple[Dataset, list[str]]:
         from .demo.dataset import make_demo
 
         dataset = make_demo(report)
@@ -80,7 +80,7 @@ def open_(
     if scheduler:
         os.environ["DASK_SCHEDULER_ADDRESS"] = scheduler  # For the survey's process and the App's.
 
-    def load(report: Report) -> tuple["Dataset", list[str]]:
+    def load(report: Report) -> tuple[Dataset, list[str]]:
         from ..folders.load import import_folder, load_dataset
 
         path = Path(folder_or_dataset).expanduser()
@@ -208,7 +208,7 @@ def _explaining_full_disk() -> Iterator[None]:
         raise InputError(f"The disk is full{place}. Free some space, and run the command again.") from error
 
 
-def _explore(load: Callable[[Report], tuple["Dataset", list[str]]], port: int | None, browser: bool) -> None:
+def _explore(load: Callable[[Report], tuple[Dataset, list[str]]], port: int | None, browser: bool) -> None:
     with background.SurveyProcess() as process:
         from ..runs.declaration import reporting
         from ..setup.install import set_up

@@ -63,7 +63,7 @@ def histogram_figure(values: np.ndarray, title: str, marked: tuple[float, float]
         marker_color=colours,
         hovertemplate="%{y} near %{x:.3g}<extra></extra>",
     )
-    y_axis = {"type": "log", "range": [-0.3, np.log10(max(counts.max(), 1)) + 0.2], "dtick": 1}
+    y_axis = {"type": "log", "range": [-0.3, np.log10(counts.max(initial=1)) + 0.2], "dtick": 1}
     return chart(bars, title, "Count", bargap=0.08, yaxis=y_axis)
 
 

@@ -75,15 +75,15 @@ def split_figure(values: Distribution, groups: Distribution, counts: np.ndarray,
         ]
         figure = _chart(bars, values, f"Share of the group's {noun.lower()}", {"tickformat": ".0%"})
         return figure.update_layout(showlegend=True, margin_t=28, height=figure.layout.height + 40)
-    z, cells, hints = (
+    z, cell_rows, hint_rows = (
         (grid if values.ticks else grid.swapaxes(0, 1)).tolist()
         for grid in (np.where(counts, shares.round(4), np.array(None)), cells, hints)
     )
     scale = {"title": {"text": "Share of the group", "side": "right"}, "thickness": 8, "tickformat": ".0%"}
     heatmap = go.Heatmap(
         z=z,
-        customdata=cells,
-        hovertext=hints,
+        customdata=cell_rows,
+        hovertext=hint_rows,
         hoverinfo="text",
         hoverongaps=False,
         colorscale="Viridis",

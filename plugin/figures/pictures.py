@@ -46,7 +46,7 @@ def thumbnails(
     side: int = THUMBNAIL_SIDE,
     heatmaps: Sequence[np.ndarray | None] = (),
 ) -> list[str | None]:
-    """Show images or crops as the analyses saw them, with any heatmaps ringed. An unreadable one gives None."""
+    """Show images or crops as the analyses saw them, with heatmaps ringed. An unreadable one gives None."""
 
     def show(picture: Picture) -> tuple[int, str]:
         pixels, heatmap = shrink_to_fit(picture, side), heatmaps[picture.position] if heatmaps else None

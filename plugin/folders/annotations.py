@@ -156,7 +156,7 @@ def stated_size(width: Any, height: Any) -> Size:
     """Read the size that a file states for an image. Zeros stand for none."""
     try:
         return round(number(width)), round(number(height))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return 0, 0
 
 

@@ -169,4 +169,4 @@ def _best(images: list[str], closeness: Callable[[str], tuple[int, ...]]) -> lis
 
 
 def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
-    return sum(takewhile(bool, map(operator.eq, one, other)))
+    return sum(takewhile(bool, map(operator.eq, one, other, strict=False)))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Literal, ParamSpec, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 from fiftyone.core.collections import SampleCollection
@@ -19,10 +19,6 @@ from tqdm import tqdm
 from ..core.errors import InputError, ResultWarning
 from ..core.runtime.progress import Report, silent
 from ..core.runtime.threads import within_cpu_limit
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 Progress = bool | Report | None
 """True for a progress bar, False for none, None for one on a terminal or in a notebook, or a function."""
@@ -76,7 +72,7 @@ def check_option(option: inspect.Parameter, value: Any) -> Any:
         ) from None
 
 
-def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def declared[**Parameters, Result](function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Check the arguments of `function(samples, ...)` against their annotations on every call.
 
     Long work, which is what takes `progress`, also keeps to the CPU limit and warns of its result's notes.
@@ -105,7 +101,7 @@ def declared(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
     return checked
 
 
-def checked_by(check: Callable[..., Any]) -> Callable[[Function], Function]:
+def checked_by[Function: Callable[..., Any]](check: Callable[..., Any]) -> Callable[[Function], Function]:
     """Give a function its check: the refusals that are quick to find, which a form shows before any work.
 
     A check takes the samples, and by name whichever of the function's options it needs.

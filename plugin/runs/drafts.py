@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from fiftyone.core.collections import SampleCollection
 
@@ -20,8 +20,6 @@ from ..store.targets import Target
 from .declaration import Unrecorded, marks_of, options_of, reporting, run_check
 from .keys import name_run
 from .run import Run
-
-AnyRun = TypeVar("AnyRun", bound=Run)
 
 
 @dataclass(frozen=True)
@@ -55,10 +53,10 @@ class Draft:
         """The names of the fields on its target."""
         return [each.name for each in self.schema[self.header.target]]
 
-    def save(self, run_type: type[AnyRun], body: Body, tables: Sequence[Table]) -> AnyRun:
+    def save[AnyRun: Run](self, run_type: type[AnyRun], body: Body, tables: Sequence[Table]) -> AnyRun:
         return run_type.save(self.samples, self.header, body, self.schema, tables, self.report)
 
-    def save_columns(
+    def save_columns[AnyRun: Run](
         self, run_type: type[AnyRun], body: Body, items: Items, columns: Iterable[Column]
     ) -> AnyRun:
         """Save a run whose fields are all on its items, from a column of values for each field."""

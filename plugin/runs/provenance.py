@@ -40,7 +40,7 @@ def missing_arguments(header: Header) -> list[str]:
     return [option.name for option in options if option.default is option.empty and option.name not in known]
 
 
-def describe(run: "Run") -> str:
+def describe(run: Run) -> str:
     """Say what a run was computed on: its view or slice, its count, and the fields that it read."""
     label_fields, attributes = inputs_of(run.header)
     parts = [f"Computed on {scopes.describe(run.body.view)}"]
@@ -51,7 +51,7 @@ def describe(run: "Run") -> str:
     return f"{', '.join(parts)}."
 
 
-def staleness(run: "Run") -> str | None:
+def staleness(run: Run) -> str | None:
     """Say how the dataset has changed since a run was computed, if in a way that matters to it."""
     changes, noun = run.changes(), _noun(run)
     what = "labels or scores" if any(inputs_of(run.header)) else "scores"
@@ -65,7 +65,7 @@ def staleness(run: "Run") -> str | None:
     return f"This run is out of date: {', and '.join(found)}." if found else None
 
 
-def _growth(run: "Run") -> int:
+def _growth(run: Run) -> int:
     """Count how many more rows a run's view has now. Views of patches or frames take too long to rebuild."""
     if run.body.snapshot is None or scopes.copies_rows(run.body.view):
         return -run.changes().deleted
@@ -75,5 +75,5 @@ def _growth(run: "Run") -> int:
         return -run.changes().deleted
 
 
-def _noun(run: "Run") -> str:
+def _noun(run: Run) -> str:
     return "frame" if run.header.target.frames else "sample"

@@ -206,7 +206,7 @@ class Run:
         self._changes = snapshot.compare(self.dataset, self._changes)
         return self._changes
 
-    def refresh(self, progress: Progress = None) -> "Run":
+    def refresh(self, progress: Progress = None) -> Run:
         """Compute it again in its place, with the same options, on its view as that is now."""
         analysis = ANALYSES[self.header.analysis].load()
         if missing := provenance.missing_arguments(self.header):

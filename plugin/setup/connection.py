@@ -39,7 +39,7 @@ def check_server(uri: str) -> None:
         raise InputError(
             f"The server at FiftyOne's database_uri refuses the user name or password. Correct {SETTINGS}."
         ) from None
-    except (ConfigurationError, ValueError):
+    except ConfigurationError, ValueError:
         raise InputError(
             "FiftyOne's database_uri is malformed, or its host cannot be looked up. "
             f"Correct {SETTINGS}, to an address such as mongodb://localhost:27017."

@@ -43,12 +43,12 @@ class Rows:
     revision: str
 
     @classmethod
-    def of(cls, samples: SampleCollection) -> "Rows":
+    def of(cls, samples: SampleCollection) -> Rows:
         collection, stages = samples._dataset._sample_collection, samples._pipeline()
         state = [stages, revision_of(collection), samples._dataset.last_modified_at]
         return cls(collection, stages, json_util.dumps(state))
 
-    def first(self, count: int) -> "Rows":
+    def first(self, count: int) -> Rows:
         """Keep the first rows."""
         return Rows(self.collection, [*self.stages, {"$limit": count}], f"{self.revision} {count}")
 

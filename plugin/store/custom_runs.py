@@ -1,5 +1,6 @@
 """FiftyOne's custom runs as a place for bytes that follow a dataset when it is cloned or deleted."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import fiftyone as fo
@@ -26,13 +27,16 @@ def write(dataset: fo.Dataset, name: str, method: str, content: bytes) -> None:
     config = RunConfig(method=method)
     if not dataset.has_run(name):
         dataset.register_run(name, config)
-    replace(dataset, name, config.serialize(), content)
+    replace(dataset, name, config.serialize(), [content])
 
 
-def replace(dataset: fo.Dataset, name: str, config: dict[str, Any], content: bytes | None) -> None:
+def replace(dataset: fo.Dataset, name: str, config: dict[str, Any], pieces: Iterable[bytes] | None) -> None:
     """Replace the config and the content of a registered run, in one atomic step."""
-    files = GridFS(get_db_conn())
-    file_id = files.put(content, content_type="application/json") if content else None
+    files, file_id = GridFS(get_db_conn()), None
+    if pieces:
+        with files.new_file(content_type="application/json") as file:
+            file.writelines(pieces)
+        file_id = file._id
     check_lease(dataset)
     before = get_db_conn().runs.find_one_and_update(
         {"_id": dataset._doc.runs[name].id}, {"$set": {"config": config, "results": file_id}}

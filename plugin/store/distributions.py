@@ -41,7 +41,7 @@ class Distribution(NamedTuple):
         return base64.b64encode(json.dumps(stored).encode()).decode()
 
     @classmethod
-    def decode(cls, encoded: str) -> "Distribution":
+    def decode(cls, encoded: str) -> Distribution:
         stored = json.loads(base64.b64decode(encoded))
         split, counts = Split.from_json(stored["split"]), np.array(stored["counts"])
         return cls(split, counts, stored["missing"], stored["unlisted"], stored["ticks"])

@@ -45,7 +45,7 @@ class Split:
     names: list[str]
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Split":
+    def from_json(cls, stored: dict[str, Any]) -> Split:
         return cls(Attribute(**stored["attribute"]), stored["kind"], stored["levels"], stored["names"])
 
     def levels_of(self, values: Iterable[list[Any]]) -> list[set[int]]:
@@ -99,7 +99,7 @@ class Grouping:
         ]
         return {"$and": queries} if queries else {}
 
-    def assign(self, samples: SampleCollection, items: Items) -> "Groups":
+    def assign(self, samples: SampleCollection, items: Items) -> Groups:
         """Place the items of `samples` in these groups. One with a value that is new is in none."""
         attributes = [find_attribute(samples, items.target, split.attribute.path) for split in self.splits]
         values = [read_attribute(samples, items, attribute) for attribute in attributes]
@@ -110,7 +110,7 @@ class Grouping:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Grouping":
+    def from_json(cls, stored: dict[str, Any]) -> Grouping:
         splits = list(map(Split.from_json, stored["splits"]))
         return cls(splits, [tuple(cell) for cell in stored["cells"]], stored["names"])
 
@@ -138,13 +138,13 @@ class Groups:
     def counts(self) -> np.ndarray:
         return np.array([len(members) for members in self.members], int)
 
-    def take(self, positions: np.ndarray) -> "Groups":
+    def take(self, positions: np.ndarray) -> Groups:
         """Follow `Items.take(positions)`, for rising positions. A group may be left empty."""
         moved = np.full(max(members.max(initial=0) for members in [positions, *self.members]) + 1, -1)
         moved[positions] = np.arange(len(positions))
         return Groups(self.grouping, [moved[members][moved[members] >= 0] for members in self.members])
 
-    def keep(self, groups: Iterable[int]) -> "Groups":
+    def keep(self, groups: Iterable[int]) -> Groups:
         """Keep the groups at some positions."""
         kept, old = list(groups), self.grouping
         grouping = Grouping(
@@ -271,7 +271,7 @@ def _names(splits: list[Split], cells: list[tuple[int, ...]]) -> list[str]:
 
     names: dict[str, None] = {}
     for cell in cells:
-        name = ", ".join(map(part, splits, cell)) or ("(empty)" if splits else "all")
+        name = ", ".join(map(part, splits, cell, strict=True)) or ("(empty)" if splits else "all")
         while name in names:
             name += "'"
         names[name] = None

@@ -39,13 +39,13 @@ class Items:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, positions: Iterable[int]) -> "Items":
+    def take(self, positions: Iterable[int]) -> Items:
         """Keep the items at `positions`."""
         kept = list(map(int, positions))
         ids, owner_ids, sources = ([row[i] for i in kept] for row in (self.ids, self.owner_ids, self.sources))
         return Items(self.target, ids, owner_ids, sources)  # type: ignore[arg-type]
 
-    def without(self, positions: Collection[int]) -> "Items":
+    def without(self, positions: Collection[int]) -> Items:
         """Leave out the items at `positions`."""
         return self.take(index for index in range(len(self)) if index not in positions) if positions else self
 

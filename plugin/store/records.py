@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 from zipfile import BadZipFile
@@ -155,7 +156,7 @@ def read_view(dataset: fo.Dataset, key: str) -> str | None:
     """Read only the view of a run, or None if its body is damaged."""
     try:
         return str(json.loads(json.loads(custom_runs.read(dataset, PREFIX + key) or "")["body"])["view"])
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
 
 
@@ -201,7 +202,7 @@ def delete(dataset: fo.Dataset, key: str) -> None:
     dataset.delete_run(PREFIX + key)
 
 
-def _encode(body: Body) -> bytes:
+def _encode(body: Body) -> Iterator[bytes]:
     archive = io.BytesIO()
     seen, seen_arrays = body.snapshot.to_stored() if body.snapshot else (None, {})
     reasons, skipped_arrays = _pack_skipped(body.skipped)
@@ -215,7 +216,11 @@ def _encode(body: Body) -> bytes:
     }
     stored = json.dumps({"cls": custom_runs.RESULTS_CLASS, "body": json.dumps(rest)}).encode()
     # Base64 needs no escaping, and going through `json` would hold three more copies of the arrays.
-    return b"".join([b'{"arrays": "', base64.b64encode(archive.getbuffer()), b'", ', stored[1:]])
+    yield b'{"arrays": "'
+    archive.seek(0)
+    while piece := archive.read(3 << 20):  # Pieces of a multiple of three bytes need no padding.
+        yield base64.b64encode(piece)
+    yield b'", ' + stored[1:]
 
 
 def _pack_skipped(skipped: dict[str, str]) -> tuple[list[str], dict[str, np.ndarray]]:

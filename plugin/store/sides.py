@@ -39,7 +39,7 @@ class Side:
     def dataset(self) -> fo.Dataset:
         return self.samples._root_dataset
 
-    def take(self, kept: np.ndarray) -> "Side":
+    def take(self, kept: np.ndarray) -> Side:
         """Keep the items for which `kept` is true."""
         return self if kept.all() else replace(self, items=self.items.take(np.flatnonzero(kept)))
 

@@ -75,7 +75,7 @@ class Snapshot:
     @classmethod
     def take(
         cls, samples: SampleCollection, frames: bool, readings: Sequence[Reading], score: str | None
-    ) -> "Snapshot":
+    ) -> Snapshot:
         """Record the rows that have a score, and also the others of a view whose labels were read."""
         empty = cls(frames, readings, score, len(samples), np.empty(0, ID), np.empty(0, np.uint32))
         if not readings and not score:
@@ -86,7 +86,7 @@ class Snapshot:
             is_seen |= np.isin(ids.view("S12"), in_view.view("S12"))
         return empty._with(ids[is_seen], checksums[is_seen])
 
-    def updated(self, dataset: fo.Dataset, ids: Iterable[ObjectId]) -> "Snapshot":
+    def updated(self, dataset: fo.Dataset, ids: Iterable[ObjectId]) -> Snapshot:
         """Record some rows anew, as they have just been scored."""
         scans = [
             self._scan(dataset, {"_id": {"$in": batch}}) for batch in iter_batches(set(ids), IDS_AN_UPDATE)
@@ -123,13 +123,13 @@ class Snapshot:
         return details, {"snapshot_ids": self.ids.view(np.uint8), "snapshot_checksums": self.checksums}
 
     @classmethod
-    def from_stored(cls, details: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Snapshot":
+    def from_stored(cls, details: dict[str, Any], arrays: dict[str, np.ndarray]) -> Snapshot:
         """Read it back, taking its arrays out of `arrays`."""
         readings = [Reading(*each) for each in details["readings"]]
         ids, checksums = arrays.pop("snapshot_ids").view(ID), arrays.pop("snapshot_checksums")
         return cls(details["frames"], readings, details["score"], details["count"], ids, checksums)
 
-    def _with(self, ids: np.ndarray, checksums: np.ndarray) -> "Snapshot":
+    def _with(self, ids: np.ndarray, checksums: np.ndarray) -> Snapshot:
         """Sort by id. Of two checksums for one id, the first counts."""
         _, firsts = np.unique(ids.view("S12"), return_index=True)
         return replace(self, ids=ids[firsts], checksums=checksums[firsts])

@@ -46,10 +46,10 @@ class Table:
     columns: Mapping[str, Column]
 
     @classmethod
-    def of(cls, items: Items, columns: Mapping[str, Column]) -> "Table":
+    def of(cls, items: Items, columns: Mapping[str, Column]) -> Table:
         return cls(items.target, items.ids, items.owner_ids, columns)
 
-    def copied_in(self, samples: SampleCollection) -> "Table | None":
+    def copied_in(self, samples: SampleCollection) -> Table | None:
         """Address the same rows in the copy that a patches or frames view works on."""
         target = self.target.copied_in(samples)
         if target is None:

@@ -27,7 +27,7 @@ class Target:
     is_list: bool = False
 
     @classmethod
-    def of(cls, samples: SampleCollection, label_field: str | None = None) -> "Target":
+    def of(cls, samples: SampleCollection, label_field: str | None = None) -> Target:
         """Find where the rows of `samples`, or their labels in `label_field`, are kept in the dataset."""
         if isinstance(samples, PatchesView):
             return cls.of(samples._source_collection, samples.patches_field)
@@ -56,7 +56,7 @@ class Target:
     def collection(self, dataset: fo.Dataset) -> Collection:
         return dataset._frame_collection if self.frames else dataset._sample_collection
 
-    def copied_in(self, samples: SampleCollection) -> "Target | None":
+    def copied_in(self, samples: SampleCollection) -> Target | None:
         """Find these documents in a patches or frames view, which works on a copy of them."""
         if isinstance(samples, PatchesView) and self == Target.of(samples):
             return Target(labels=samples.patches_field)

@@ -43,7 +43,7 @@ def test_faults_are_flagged_grouped_and_explained(found):
     scores, groups, reasons = map(np.array, found.dataset.values(FIELDS))
     cut, noisy = (found.groups[group_of(found.dataset, kind) - 1] for kind in ("cut", "noisy"))
 
-    assert found.fields == FIELDS
+    assert found.fields == [*FIELDS, "edge_look", "edge_subject", "edge_spot", "edge_map"]
     assert scores[KINDS != "clean"].min() > max(found.threshold, scores[KINDS == "clean"].max())
     assert [reason is not None for reason in reasons] == (scores > found.threshold).tolist()
     assert (cut.count, cut.unit, noisy.count, noisy.unit) == (6, None, 6, HOSTILE[0])

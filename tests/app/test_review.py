@@ -7,18 +7,17 @@ import eigenlens as el
 from support.datasets import repeating_dataset, spoiled_dataset
 
 
-def test_review_groups_by_mouse_and_keyboard(app, tmp_path):
-    dataset = spoiled_dataset(tmp_path)
-    run = el.find_edge_cases(dataset)
-    first, second = (dataset.match({"edge_group": group}) for group in (1, 2))
+def test_review_groups_by_mouse_and_keyboard(app, reviewed):
+    dataset = reviewed.clone()
+    first, second = (dataset.match({"fault": fault}) for fault in ("cut off", "noisy"))
     app.open(dataset, "review")
 
-    app.click(re.compile(re.escape(run.groups[0].reason)))
+    app.click(re.compile("^Partly cut off"))
     app.expect_grid(first, ordered=False)
     app.tag_for_removal(len(first))
     dataset.reload()
     assert dataset.match_tags("remove").values("id") == first.values("id")
-    assert dataset.distinct("remove_reason") == [run.groups[0].reason]
+    assert dataset.distinct("remove_reason") == first.distinct("edge_reason")
 
     app.expect_grid(second, ordered=False)
     app.settle()
@@ -26,7 +25,7 @@ def test_review_groups_by_mouse_and_keyboard(app, tmp_path):
     expect(app.panel).to_contain_text(f"{len(second)} kept")
     app.settle()
     app.page.keyboard.press("u")
-    expect(app.panel).not_to_contain_text("kept")
+    expect(app.panel).not_to_contain_text(f"{len(second)} kept")
     app.expect_grid(second, ordered=False)
     assert dataset.count_sample_tags() == {"remove": len(first)}
 
@@ -38,14 +37,30 @@ def reviewed(tmp_path_factory):
     return dataset
 
 
+def test_a_batch_is_marked_and_decided_by_keys(app, reviewed):
+    dataset = reviewed.clone()
+    shown = el.next_to_review(dataset).values("id")
+    app.open(dataset, "review")
+    for key in "20":
+        app.settle()
+        app.page.keyboard.press(key)
+    expect(app.panel.get_by_role("button", pressed=True).filter(has_text="Remove")).to_have_count(2)
+    app.settle()
+
+    app.page.keyboard.press("d")
+
+    expect(app.panel).to_contain_text("2 removed and 8 kept so far")
+    assert set(dataset.match_tags("remove").values("id")) == {shown[1], shown[9]}
+
+
 def test_a_double_click_or_one_enter_too_many_decides_one_group(app, reviewed):
     dataset = reviewed.clone()
-    first, second = (dataset.match({"edge_group": group}) for group in (1, 2))
+    first, second = (dataset.match({"fault": fault}) for fault in ("cut off", "noisy"))
     app.open(dataset, "review")
     app.page.keyboard.press("n")  # The focus is on the tab.
     app.expect_grid(first, ordered=False)
 
-    app.panel.get_by_role("button", name="Keep").dblclick(delay=150)
+    app.panel.get_by_role("button", name="Keep", exact=True).dblclick(delay=150)
     app.expect_grid(second, ordered=False)
     app.settle()
     assert dataset.count_sample_tags() == {"keep": len(first)}
@@ -62,11 +77,11 @@ def test_a_double_click_or_one_enter_too_many_decides_one_group(app, reviewed):
 
 def test_a_selection_never_outlives_its_grid_and_tiles_show_their_new_tags(app, reviewed):
     dataset = reviewed.clone()
-    second = dataset.match({"edge_group": 2})
+    second = dataset.match({"fault": "noisy"})
     app.open(dataset, "review")
     app.page.locator("[data-cy=checkbox-tags]").first.click()
     app.click("Next group")
-    app.expect_grid(dataset.match({"edge_group": 1}), ordered=False)
+    app.expect_grid(dataset.match({"fault": "cut off"}), ordered=False)
     app.select_tile(0)
 
     app.page.keyboard.press("n")

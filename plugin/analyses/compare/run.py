@@ -53,7 +53,7 @@ class Finding(NamedTuple):
     text: str
     kind: str
     counts: list[int]
-    related: tuple["Finding", ...]
+    related: tuple[Finding, ...]
     number: int
 
     @property

@@ -150,13 +150,13 @@ def compute_autoencoder_components(
         return fitted(draft, basis).save_columns(AutoencoderRun, body, items, [*scores.T, errors])
 
 
-def _decode_ends(model: "Autoencoder", basis: Basis, scores: np.ndarray) -> np.ndarray:
+def _decode_ends(model: Autoencoder, basis: Basis, scores: np.ndarray) -> np.ndarray:
     """Decode the mean code, moved along each component to its low and its high end."""
     ends = np.percentile(scores, END_PERCENTILES, axis=0).T
     codes = basis.mean + ends[:, :, None] * basis.patterns[:, None]
     return model.decode(codes.reshape(ends.size, -1)).reshape(*ends.shape, *model.image_shape)
 
 
-def _reconstruct(model: "Autoencoder", images: Rows, codes: Rows, held_out: np.ndarray) -> np.ndarray:
+def _reconstruct(model: Autoencoder, images: Rows, codes: Rows, held_out: np.ndarray) -> np.ndarray:
     shown = held_out[:: max(1, len(held_out) // RECONSTRUCTIONS)][:RECONSTRUCTIONS]
     return np.stack([images[shown], model.decode(codes[shown])], axis=1)

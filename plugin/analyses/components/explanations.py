@@ -25,7 +25,7 @@ TAIL = 10
 MEASURES = [*SIGNALS, *TRAITS]
 
 
-def explain(run: "ComponentRun") -> dict[str, Explanation]:
+def explain(run: ComponentRun) -> dict[str, Explanation]:
     """Explain each of a run's fields that still exists and has scores."""
     paths = [path for path in run.present_paths if find_examples(run.dataset, path, count=1)]
     if not paths:
@@ -58,7 +58,7 @@ def explain(run: "ComponentRun") -> dict[str, Explanation]:
     }
 
 
-def _read_scores(run: "ComponentRun", paths: Sequence[str]) -> tuple[list[Example], np.ndarray]:
+def _read_scores(run: ComponentRun, paths: Sequence[str]) -> tuple[list[Example], np.ndarray]:
     """Pick many items, and read their scores as shape (items, paths)."""
     target = run.header.target
     examples = spread_examples(run.dataset, paths[0], RESAMPLED_ITEMS)
@@ -68,7 +68,7 @@ def _read_scores(run: "ComponentRun", paths: Sequence[str]) -> tuple[list[Exampl
     return list(compress(examples, complete)), scores[complete]
 
 
-def _gather_facts(run: "ComponentRun", examples: Sequence[Example]) -> Facts:
+def _gather_facts(run: ComponentRun, examples: Sequence[Example]) -> Facts:
     reader = ImageReader([example.source for example in examples], run.scale)
     rows = list(reader.map(_measure, min_size=(WORKING_SIDE, WORKING_SIDE)))
     measured = np.full((len(examples), len(MEASURES)), np.nan)

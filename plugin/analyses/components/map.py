@@ -91,7 +91,7 @@ def map_components(
             report("Reading scores", done / len(paths))
             by_id = scores.read_values(dataset, path)
             columns.append(np.array([by_id.get(id_, np.nan) for id_ in items.ids]))
-        scored = np.flatnonzero(np.isfinite(columns).all(axis=0))
+        scored = np.flatnonzero(np.isfinite(np.array(columns)).all(axis=0))
         if len(scored) < 3:
             raise TooFewError(
                 f"A map needs three points, and '{key}' has scored {len(scored)} here. Choose more."

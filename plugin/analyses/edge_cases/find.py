@@ -224,7 +224,7 @@ def _pictures_of(items: Items, scale: IntensityScale | None, report: Report) -> 
 
 def _prepare_network(
     features: str, items: Items, device: str | None, seed: int, report: Report
-) -> tuple["PretrainedNetwork | OwnNetwork", IntensityScale | None, Sequence[str]]:
+) -> tuple[PretrainedNetwork | OwnNetwork, IntensityScale | None, Sequence[str]]:
     """Load or train the network. Give it with the intensity scale that it knows, and notes on it."""
     report("Loading the network", 0.0)
     from ...core.edge_cases.networks import OwnNetwork, PretrainedNetwork  # Loads torch.

@@ -11,7 +11,7 @@ from bson import ObjectId
 from ...core.edge_cases.content_model import ContentModel, ContentScores
 from ...core.edge_cases.faults import measure_faults
 from ...core.edge_cases.groups import Description, Evidence, reasons_of
-from ...core.edge_cases.index import ID, Index
+from ...core.edge_cases.index import ID, Index, highest
 from ...core.edge_cases.inspection import Inspection
 from ...core.edge_cases.kinds import LABEL, SPOT, STAMP
 from ...core.edge_cases.model import THRESHOLD, Verdicts
@@ -24,6 +24,8 @@ from ...store.ids import pack_ids
 from ...store.items import Items
 from ...store.tables import Table
 from ...store.targets import Target
+
+MOST_MAPS = 5000
 
 
 def edge_fields(target: Target, has_content: bool, has_labels: bool) -> list[Field]:
@@ -61,19 +63,20 @@ class Assessment:
     @classmethod
     def of_looks(
         cls, items: Items, looks: Verdicts, norms: Norms, evidence: Evidence, names_faults: bool = True
-    ) -> "Assessment":
+    ) -> Assessment:
         """Start from the looks. Runs of version 0.1.0 name no faults."""
         faults = measure_faults(evidence.traits, norms, evidence.classes) if names_faults else {}
         return cls(items, looks, norms, evidence, rank(looks, faults))
 
     def with_content(
         self, inspection: Inspection, model: ContentModel, content: ContentScores, labels: Groups | None
-    ) -> "Assessment":
+    ) -> Assessment:
         """Rank the items anew, and draw the heatmaps of those with a stamp or a flagged spot."""
         faults = measure_faults(self.evidence.traits, self.norms, self.evidence.classes)
         ranking = rank(self.looks, faults, content, model.uniformity)
         is_stamp = ranking.kinds == STAMP
         mapped = np.flatnonzero(is_stamp | (ranking.degrees[:, SPOT] > THRESHOLD))
+        mapped = np.sort(mapped[highest(ranking.scores[mapped], MOST_MAPS)])
         evidence = self.evidence._replace(resembled=names_of_each(labels, content.resembled))
         maps = inspection.heatmaps(model, mapped, is_stamp)
         return replace(self, evidence=evidence, ranking=ranking, content=content, maps=maps)

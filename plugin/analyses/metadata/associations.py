@@ -111,7 +111,7 @@ def varied(associations: Sequence[Association], count: int) -> list[Association]
     for association in associations:
         turns.append(seen[association.path] // A_TURN)
         seen[association.path] += 1
-    return [associations[index] for index in np.sort(np.argsort(turns, kind="stable")[:count])]
+    return [associations[index] for index in np.sort(np.argsort(turns, kind="stable")[:count]).tolist()]
 
 
 def _traits(column: Column, cells: list[list[Any]], most: int) -> list[Trait]:

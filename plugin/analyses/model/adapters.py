@@ -68,7 +68,7 @@ class Answers:
     skipped: dict[int, str]
 
     @classmethod
-    def read(cls, samples: SampleCollection, items: Items, label_field: str, classes: Classes) -> "Answers":
+    def read(cls, samples: SampleCollection, items: Items, label_field: str, classes: Classes) -> Answers:
         given = read_first(samples, items, label_field)
         outputs = classes.match(Counter(label for label in given if label is not None))
         positions = {label: position for position, label in enumerate(sorted(outputs))}
@@ -145,7 +145,7 @@ class FiftyOneClassifier:
 @contextmanager
 def open_classifier(
     model: Any, classes: Classes | None, size: Any, report: Report
-) -> "Iterator[Network | FiftyOneClassifier]":
+) -> Iterator[Network | FiftyOneClassifier]:
     """Load a classifier, or borrow a loaded one and leave it as it was."""
     report("Loading the model", 0.0)
     size = size and height_and_width(size)

@@ -40,7 +40,7 @@ class Checkpoint:
         try:
             with self._path.open("rb") as file:
                 return dict(np.load(file, allow_pickle=False))
-        except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+        except OSError, EOFError, ValueError, zipfile.BadZipFile:
             return None
 
     def save(self, arrays: Mapping[str, np.ndarray]) -> None:

@@ -103,7 +103,7 @@ class Autoencoder:
         return {"architecture": np.frombuffer(description, np.uint8), **weights}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], device: str | None = None) -> "Autoencoder":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], device: str | None = None) -> Autoencoder:
         """Rebuild a model from `to_arrays`, whatever the presets are today. Other arrays are ignored."""
         fields = json.loads(arrays["architecture"].tobytes())
         fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from itertools import repeat
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,8 +15,6 @@ from ..runtime.rows import Rows
 from .model import Autoencoder
 from .networks import Network
 from .presets import Preset
-
-Result = TypeVar("Result")
 
 HELD_OUT_SHARE = 0.2
 PROBE_IMAGES = 128  # The same images are measured each time, so a few give smooth curves.
@@ -131,7 +128,7 @@ class Trainer:
     def _loss(self, positions: np.ndarray, on_pass: Callable[[], None]) -> float:
         return float(sum(self._in_parts(torch.no_grad()(self._error), positions, on_pass)))
 
-    def _in_parts(
+    def _in_parts[Result](
         self, work: Callable[[np.ndarray, int], Result], positions: np.ndarray, on_pass: Callable[[], None]
     ) -> Iterator[Result]:
         """Yield `work(part, size of the whole)` for each pass through the network, in order."""

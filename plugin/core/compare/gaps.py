@@ -31,7 +31,7 @@ class Gap:
     effect: float
 
     @classmethod
-    def of(cls, aspect: Aspect, in_b: np.ndarray) -> "Gap":
+    def of(cls, aspect: Aspect, in_b: np.ndarray) -> Gap:
         items, values = aspect.observations(len(in_b))
         sides = values[~in_b[items]], values[in_b[items]]
         means = np.array([side.mean(axis=0) for side in sides])

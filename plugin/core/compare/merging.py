@@ -33,7 +33,7 @@ class Difference:
 
     gap: Gap
     p_value: float | None
-    related: list["Difference"] = field(default_factory=list)
+    related: list[Difference] = field(default_factory=list)
 
     @property
     def significant(self) -> bool:

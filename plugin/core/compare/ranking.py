@@ -33,4 +33,4 @@ def find_differences(
         report("Testing", len(gaps) / len(usable))
     is_tested = resampling.is_possible and gaps
     p_values = corrected_p_values(np.array(statistics)).tolist() if is_tested else [None] * len(gaps)
-    return merge_related(list(map(Difference, gaps, p_values)), in_b)
+    return merge_related(list(map(Difference, gaps, p_values, strict=True)), in_b)

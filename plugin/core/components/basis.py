@@ -52,11 +52,11 @@ class Basis:
         return {name: getattr(self, name) for name in ARRAYS}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Basis":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Basis:
         mean, filters, patterns, variance_ratios = (arrays[name] for name in ARRAYS)
         return cls(mean, filters, patterns, variance_ratios)
 
-    def with_signs(self, signs: np.ndarray) -> "Basis":
+    def with_signs(self, signs: np.ndarray) -> Basis:
         """Flip the components whose entry in `signs` is negative."""
         flips = np.where(signs < 0, -1, 1)[:, None]
         return replace(self, filters=self.filters * flips, patterns=self.patterns * flips)

@@ -6,15 +6,13 @@ Scikit-learn's solvers want the whole table in memory as floats. A block Krylov 
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..runtime.progress import Report, silent
 from ..runtime.rows import Rows, batch_slices
 from ..runtime.threads import map_in_threads, single_threaded_libraries
-
-Result = TypeVar("Result")
 
 STAGE = "Finding components"
 DIRECT_DIMENSIONS = 512  # Up to here, one pass for the whole covariance beats several for a part of it.
@@ -37,7 +35,9 @@ class Spectrum(NamedTuple):
     total_variance: float
 
 
-def map_centred(function: Callable[[np.ndarray], Result], rows: Rows, mean: np.ndarray) -> Iterator[Result]:
+def map_centred[Result](
+    function: Callable[[np.ndarray], Result], rows: Rows, mean: np.ndarray
+) -> Iterator[Result]:
     """Apply `function` to each batch of `rows`, centred, as float32 of shape (n, dimensions)."""
     centre = mean.astype(np.float32)
 

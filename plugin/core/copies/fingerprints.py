@@ -50,7 +50,7 @@ class Fingerprint(NamedTuple):
         return _HEADER.pack(self.keypoints.tobytes(), *self.quality) + self.thumbnail.tobytes()
 
     @classmethod
-    def from_bytes(cls, record: bytes) -> "Fingerprint":
+    def from_bytes(cls, record: bytes) -> Fingerprint:
         keypoints, *quality = _HEADER.unpack_from(record)
         levels = np.frombuffer(record, np.uint8, offset=_HEADER.size)
         thumbnail = levels.reshape(math.isqrt(len(levels)), -1)
@@ -140,7 +140,7 @@ def _binary(descriptors: np.ndarray) -> np.ndarray:
 
 def is_blank(thumbnail: np.ndarray) -> bool:
     """Tell whether an image is all of one colour, or nearly."""
-    return cv2.meanStdDev(thumbnail)[1].max() < BLANK_SPREAD
+    return bool(cv2.meanStdDev(thumbnail)[1].max() < BLANK_SPREAD)
 
 
 def _to_bytes(fingerprints: list[Fingerprint]) -> list[bytes]:

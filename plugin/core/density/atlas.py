@@ -63,7 +63,7 @@ class Atlas:
     only_boxes: bool
 
     @classmethod
-    def of(cls, batches: Iterable[Sequence[Shape]], size: tuple[int, int]) -> "Atlas":
+    def of(cls, batches: Iterable[Sequence[Shape]], size: tuple[int, int]) -> Atlas:
         """Map shapes at a height and width, holding only a few batches of them at a time."""
         stack, numbers = LayerStack(size), dict[tuple[str, tuple[int, ...]], int]()
         object_layers, images, measures, only_boxes = [], [], [], True
@@ -161,7 +161,7 @@ class Atlas:
         return {name: np.asarray(value) for name, value in _flatten(self) if name != "names"}
 
     @classmethod
-    def from_arrays(cls, names: list[str], arrays: Mapping[str, np.ndarray]) -> "Atlas":
+    def from_arrays(cls, names: list[str], arrays: Mapping[str, np.ndarray]) -> Atlas:
         stored: dict[str, Any] = {field.name: arrays.get(field.name) for field in fields(cls)}
         for name, kind in _PARTS.items():
             stored[name] = kind(*(arrays[f"{name}_{field.name}"] for field in fields(kind)))

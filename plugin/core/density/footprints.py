@@ -47,7 +47,7 @@ class Footprints:
     columns: np.ndarray
 
     @classmethod
-    def of(cls, rectangles: np.ndarray, counts: np.ndarray) -> "Footprints":
+    def of(cls, rectangles: np.ndarray, counts: np.ndarray) -> Footprints:
         """Index objects that each have `counts` of the rectangles, in order."""
         objects = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         tops, bottoms, columns = _cells(rectangles)
@@ -56,7 +56,7 @@ class Footprints:
         return cls(objects[starts], tops[starts], bottoms[starts], np.bitwise_or.reduceat(columns, starts))
 
     @classmethod
-    def join(cls, parts: Sequence["Footprints"]) -> "Footprints":
+    def join(cls, parts: Sequence[Footprints]) -> Footprints:
         """Put batches together, numbering their objects on from one to the next."""
         firsts = np.cumsum([0, *(part.objects[-1] + 1 for part in parts[:-1])], dtype=np.int32)
         renumbered = [

@@ -31,7 +31,7 @@ def read_mask(stored: StoredMask, palette_as_colours: bool = False) -> np.ndarra
                 mask = np.asarray(image.convert("RGB") if palette_as_colours and image.mode == "P" else image)
     except FileNotFoundError:
         raise MalformedLabel("The mask's file is missing. Correct the label's mask_path.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, zlib.error, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, EOFError, zlib.error, Image.DecompressionBombError:
         raise MalformedLabel("The mask is damaged, or is not an image. Write it again.") from None
     if mask.ndim not in (2, 3) or not mask.size or mask.dtype.kind not in "buif":
         raise MalformedLabel("The mask is not a picture of numbers. Correct or delete the label.")

@@ -23,7 +23,7 @@ class Objects:
     variances: np.ndarray
 
     @classmethod
-    def of(cls, rectangles: np.ndarray, counts: np.ndarray) -> "Objects":
+    def of(cls, rectangles: np.ndarray, counts: np.ndarray) -> Objects:
         """Measure objects that each have `counts` of the rectangles, in order."""
         starts = np.cumsum(counts) - counts
         lows, highs = np.split(np.ascontiguousarray(rectangles.T), 2)
@@ -36,5 +36,5 @@ class Objects:
         return cls(areas, np.concatenate(bounds).T, centres.T, (squares - centres**2).clip(min=0).T)
 
     @classmethod
-    def join(cls, parts: Sequence["Objects"]) -> "Objects":
+    def join(cls, parts: Sequence[Objects]) -> Objects:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))

@@ -102,7 +102,7 @@ def _within_frame(rectangles: np.ndarray) -> np.ndarray:
 def _coordinates(points: Any) -> np.ndarray:
     try:
         return np.array(points or [], float).reshape(len(points or []), 2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise MalformedLabel("The points are not pairs of numbers. Correct or delete the label.") from None
 
 

@@ -46,7 +46,7 @@ class ContentScores(NamedTuple):
     stamp_likeness: np.ndarray
     descriptors: np.ndarray
 
-    def spread(self, positions: np.ndarray, count: int) -> "ContentScores":
+    def spread(self, positions: np.ndarray, count: int) -> ContentScores:
         """Put these at some positions among `count` images. Nothing is odd about the others."""
         arrays = []
         for array, nothing in zip(self, (0, 0, -np.inf, -1, -1, 0, 0), strict=True):
@@ -70,7 +70,7 @@ class Projections:
     spots: np.ndarray
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, spots: np.ndarray, seed: int) -> "Projections":
+    def fit(cls, vectors: np.ndarray, spots: np.ndarray, seed: int) -> Projections:
         centred = vectors - vectors.mean(axis=0)
         axes = _axes(centred, SUBJECT_SIZE, seed)
         length = np.sqrt(np.square(centred @ axes).sum(axis=1).mean()) + 1e-3
@@ -113,7 +113,7 @@ class ContentModel:
     @classmethod
     def fit(
         cls, contents: Contents, sample: np.ndarray, labels: np.ndarray, text: np.ndarray, seed: int
-    ) -> "ContentModel":
+    ) -> ContentModel:
         """Fit to the rows in `sample`. `labels` gives each row's class or -1. `text` is a `text_patch`."""
         vectors, patches = subject_vectors(contents.embeddings[sample]), contents.patches[sample]
         subjects, spots = SubjectModel.fit(vectors, labels[sample], seed), SpotModel.fit(patches, seed)
@@ -161,7 +161,7 @@ class ContentModel:
             [[], *(self.subjects(subject_vectors(rows[each])) for each in batch_slices(rows))]
         )
 
-    def with_second_look(self, cutoff: float, first: np.ndarray, closer: np.ndarray) -> "ContentModel":
+    def with_second_look(self, cutoff: float, first: np.ndarray, closer: np.ndarray) -> ContentModel:
         """Learn from the scores of the suspects at both sizes."""
         shift = np.median(first) - np.median(closer) if len(first) else 0.0
         return replace(self, second_look=SecondLook(np.array(cutoff), np.array(shift)))
@@ -171,7 +171,7 @@ class ContentModel:
         return {f"{name}.{field}": array for name, part in parts for field, array in vars(part).items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "ContentModel":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> ContentModel:
         def part(name: str, kind: Any) -> Any:
             keys = [f"{name}.{field.name}" for field in fields(kind)]
             return kind(*(arrays[key] for key in keys)) if keys[0] in arrays else None

@@ -11,11 +11,13 @@ from ..runtime.progress import Report, silent
 from ..runtime.rows import RowFile, Rows
 
 VERSION = 1
-"""Of the resizing, the pooling and the choice of patches. Raise it when any changes, as they are cached."""
+"""Of the resizing, the pooling, the choice of patches and the drawn text. Raise it when any changes."""
 
 SIDE = 126
 """Every image is seen at this size, for a third of what `CLOSE_SIDE` costs."""
 CLOSE_SIDE = 224
+CELLS = SIDE // 14
+"""Patches along each side."""
 WIDTH = 384
 PATCHES = 16
 ROWS_A_BATCH = 1024

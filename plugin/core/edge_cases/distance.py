@@ -48,7 +48,7 @@ class Distance:
     scale: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, columns: tuple[int, int], seed: int = 0) -> "Distance":
+    def fit(cls, rows: np.ndarray, columns: tuple[int, int], seed: int = 0) -> Distance:
         """Fit to some columns of `rows`, then again without the oddest, so that a group cannot hide."""
         folds, ordinary = folds_of(len(rows), seed), np.ones(len(rows), bool)
         for _ in range(2):

@@ -6,7 +6,7 @@ import numpy as np
 from ..images import Picture, resize, with_channels
 from ..images.heatmaps import to_heatmap
 from .content_model import ContentModel
-from .contents import CLOSE_SIDE, SIDE, Describer, framed
+from .contents import CELLS, CLOSE_SIDE, SIDE, Describer, framed
 
 MAP_SIDE = 112
 SURROUNDINGS = 41  # In pixels at CLOSE_SIDE: wider than a patch.
@@ -33,9 +33,8 @@ def draw_maps(
     distances = model.spots.distances(patches)
     spots = (distances - np.median(distances, axis=1, keepdims=True)).clip(0)
     cells = np.where(is_stamp[:, None], model.stamps.text_in(model.spots.whiten(patches)), spots)
-    side = round(cells.shape[1] ** 0.5)
     coarse = (
-        cv2.resize(each.reshape(side, side), (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_CUBIC).clip(0)
+        cv2.resize(each.reshape(CELLS, CELLS), (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_CUBIC).clip(0)
         for each in cells
     )
     # A patch is far larger than a crack or a hole. Within it, the pixels that stand out show the place.

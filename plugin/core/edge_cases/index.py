@@ -41,7 +41,7 @@ class Index:
     contents: np.ndarray
 
     @classmethod
-    def of(cls, ids: np.ndarray, ranking: Ranking, looks: np.ndarray, contents: np.ndarray | None) -> "Index":
+    def of(cls, ids: np.ndarray, ranking: Ranking, looks: np.ndarray, contents: np.ndarray | None) -> Index:
         """Keep what is needed of a ranking, with the images' descriptors."""
         degrees = ranking.degrees[np.arange(len(ids)), ranking.kinds]
         parts, degrees = (each.clip(-60_000, 60_000).astype(np.float16) for each in (ranking.parts, degrees))
@@ -101,7 +101,7 @@ class Index:
         likely = np.flatnonzero(np.isin(ours, theirs))
         return likely[np.isin(self.ids[likely].view("S12"), ids.view("S12"))]
 
-    def updated(self, newer: "Index", dropped: np.ndarray) -> "Index":
+    def updated(self, newer: Index, dropped: np.ndarray) -> Index:
         """Take in newer verdicts, and forget the images whose ids are in `dropped`."""
         stale = self.find(np.concatenate([newer.ids, dropped]))
         pairs = zip(vars(self).values(), vars(newer).values(), strict=True)
@@ -111,10 +111,10 @@ class Index:
         return {f"index.{name}": array for name, array in vars(self).items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Index":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Index:
         scores = arrays["index.scores"]
         # Version 0.1.0 knew the look alone.
-        defaults = {
+        defaults: dict[str, np.ndarray] = {
             "parts": np.broadcast_to(np.float16(np.nan), (len(scores), 3)),
             "kinds": np.broadcast_to(np.int8(LOOK), len(scores)),
             "degrees": scores,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -12,8 +11,8 @@ from ..runtime.progress import Report
 from ..runtime.threads import map_in_threads
 from . import heatmaps
 from .content_model import SUSPECT_SHARE, ContentModel, ContentScores
-from .contents import CLOSE_SIDE, SIDE, Contents, Describer, framed, read_contents
-from .model import check_enough_images
+from .contents import CLOSE_SIDE, SIDE, Contents, Describer, read_contents
+from .model import check_enough_images, draw_sample
 from .stamps import EXAMPLES, text_patch
 
 FEWEST_SUSPECTS = 8  # The median of fewer would say too little of how the two sizes differ.
@@ -33,11 +32,8 @@ class Inspection:
         """Learn from the sources at the positions `sample`, and judge all. `labels` gives classes, or -1."""
         contents, read = self._read_all()
         check_enough_images(len(read))
-        self.report("Learning what the images show", 0.0)
-        examples = self._reader(np.sort(np.random.default_rng(seed).permutation(read)[:EXAMPLES]))
-        text = text_patch(
-            list(examples.map(partial(framed, SIDE), min_size=(SIDE, SIDE))), self.embedder, seed
-        )
+        examples = self._reader(read[draw_sample(len(read), seed, EXAMPLES)])
+        text = text_patch(examples, self.embedder, self._reporting("Learning what the images show"))
         model = ContentModel.fit(contents, np.flatnonzero(np.isin(read, sample)), labels[read], text, seed)
         scores = model.judge(contents, labels[read], self.report).spread(read, len(self.sources))
         if SUSPECT_SHARE * len(read) >= FEWEST_SUSPECTS:

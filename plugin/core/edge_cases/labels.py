@@ -33,7 +33,7 @@ class LabelModel:
     offsets: np.ndarray
 
     @classmethod
-    def fit(cls, embeddings: Rows, labels: np.ndarray, sample: np.ndarray, seed: int) -> "LabelModel | None":
+    def fit(cls, embeddings: Rows, labels: np.ndarray, sample: np.ndarray, seed: int) -> LabelModel | None:
         """Take the class means from all rows and the rest from a `sample`. None without two classes."""
         counts = np.bincount(labels[labels >= 0])
         largest = np.argsort(-counts, stable=True)[:MOST_CLASSES]

@@ -71,7 +71,7 @@ class Sets(NamedTuple):
         strongest = np.pad(claims, ((0, 0), (1, 0))).argmax(axis=1) - 1
         return scores, np.where(scores > THRESHOLD, strongest, -1)
 
-    def take(self, positions: np.ndarray) -> "Sets":
+    def take(self, positions: np.ndarray) -> Sets:
         return Sets(*(array[..., positions] for array in self))
 
 
@@ -119,7 +119,7 @@ class EdgeModel:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "EdgeModel":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> EdgeModel:
         distance_count, group_count = arrays["counts"].tolist()
         distances = [
             Distance(*(arrays[f"distance{number}.{field.name}"] for field in fields(Distance)))

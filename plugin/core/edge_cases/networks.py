@@ -1,4 +1,4 @@
-"""The two networks that describe how images look: a pretrained one, or the dataset's own. This loads torch."""
+"""The networks that describe how images look: a pretrained one, or the dataset's own. This loads torch."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -72,7 +72,7 @@ class OwnNetwork:
     @classmethod
     def train(
         cls, images: Rows, seed: int, device: str | None, checkpoint_dir: Path | None, report: Report
-    ) -> tuple["OwnNetwork", Sequence[str]]:
+    ) -> tuple[OwnNetwork, Sequence[str]]:
         """Train on uint8 images of `SIZE`. Give the network, and what to know before trusting it."""
         training = train_autoencoder(
             images, seed=seed, device=device, checkpoint_dir=checkpoint_dir, report=report
@@ -80,7 +80,7 @@ class OwnNetwork:
         return cls(training.model), training.notes
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "OwnNetwork":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> OwnNetwork:
         return cls(Autoencoder.from_arrays(arrays))
 
     def describe(self, thumbnails: np.ndarray) -> dict[str, np.ndarray]:

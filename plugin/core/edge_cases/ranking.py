@@ -65,7 +65,9 @@ def rank(
     subject = spot = np.full(len(floors), np.nan)
     degrees[:, LOOK], rivals = look, [LOOK]
     if content:
-        stamps, degrees[:, STAMP] = content.stamps, content.stamp_likeness
+        # Heavy grain can pass for small print.
+        stamps = np.where(degrees[:, NAMES.index("noisy")] >= 1, -1, content.stamps)
+        degrees[:, STAMP] = content.stamp_likeness
         stamped = THRESHOLD + 0.01 + content.stamp_likeness - SAME_STAMP
         floors = np.where(stamps >= 0, np.maximum(floors, stamped), floors)
         degrees[:, LOOK] = look = _trusted_look(look, worst >= 1, uniformity)

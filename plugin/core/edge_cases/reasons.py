@@ -63,7 +63,7 @@ class Norms:
     quantiles: np.ndarray
 
     @classmethod
-    def fit(cls, traits: np.ndarray, classes: np.ndarray, class_count: int = 0) -> "Norms":
+    def fit(cls, traits: np.ndarray, classes: np.ndarray, class_count: int = 0) -> Norms:
         """Learn from the traits of the ordinary images, shape (n, traits), and their classes."""
         # What could not be measured of an image counts as usual.
         medians = np.ma.median(np.ma.masked_invalid(traits), axis=0).filled(0)
@@ -129,7 +129,7 @@ class Norms:
         return {"trait_usual": self.usual, "trait_quantiles": self.quantiles}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Norms":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Norms:
         return cls(arrays["trait_usual"], arrays["trait_quantiles"])
 
 

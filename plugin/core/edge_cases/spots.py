@@ -28,7 +28,7 @@ class SpotModel:
     scale: np.ndarray = field(default_factory=lambda: np.array([0.0, 1.0]))
 
     @classmethod
-    def fit(cls, patches: np.ndarray, seed: int = 0) -> "SpotModel":
+    def fit(cls, patches: np.ndarray, seed: int = 0) -> SpotModel:
         """Fit to patches of shape (n, count, width), and then again without the oddest images."""
         mean = patches.mean(axis=(0, 1), dtype=np.float32)
         first = cls(mean, _whitening(patches, mean)[None])(patches)

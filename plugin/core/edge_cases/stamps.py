@@ -5,14 +5,17 @@ tells where it lies and in what style it is written, so images whose text patche
 """
 
 import string
-from collections.abc import Sequence
+import zlib
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
 from sklearn.cluster import DBSCAN
 
-from .contents import SIDE, Describer
+from ..images import Encoder, ImageReader, Picture, resize
+from ..runtime.progress import Report, silent
+from .contents import CELLS, SIDE, VERSION, WIDTH, Describer, framed
 
 EXAMPLES = 48
 LEAST_TEXT = 0.45  # Where ordinary patches are at 0, and those with drawn text at 1.
@@ -42,7 +45,7 @@ class StampModel:
     stamps: np.ndarray
 
     @classmethod
-    def fit(cls, text: np.ndarray, white: np.ndarray, subjects: np.ndarray) -> "StampModel":
+    def fit(cls, text: np.ndarray, white: np.ndarray, subjects: np.ndarray) -> StampModel:
         """Find a sample's stamps, from the whitened `text_patch`, its whitened patches and its subjects."""
         model = cls(text / (text @ text + 1e-6), np.empty((0, len(text)), np.float32), np.empty(0, int))
         written, texts = model._texts(white)
@@ -82,20 +85,23 @@ class StampModel:
         return written, sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
-def text_patch(images: Sequence[np.ndarray], embedder: Describer, seed: int) -> np.ndarray:
-    """Write on some images of shape (SIDE, SIDE, 3), and give the mean of the patches that the text fills."""
-    rng = np.random.default_rng(seed)
-    written, boxes = zip(*(_write_on(image, rng) for image in images), strict=True)
-    patches = embedder.describe(np.array(written))["patches"]
-    cells = round(patches.shape[1] ** 0.5)
-    filled = np.array(
-        [cv2.resize(box, (cells, cells), interpolation=cv2.INTER_AREA).ravel() for box in boxes]
-    )
-    return patches[filled > filled.max(axis=1, keepdims=True) / 2].mean(axis=0)
+def text_patch(reader: ImageReader, embedder: Describer, report: Report = silent) -> np.ndarray:
+    """Write on some images, and give the mean of the patches that the text fills."""
+    encoder = Encoder(f"written on {VERSION} {embedder.name}", partial(_encode, embedder))
+    encoded = b"".join(reader.encode(_write_on, encoder, (SIDE, SIDE), report))
+    return np.frombuffer(encoded, np.float32).reshape(-1, WIDTH).mean(axis=0)
 
 
-def _write_on(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Put a line of random text along the top or bottom, at times on a bar. Give it with the line's box."""
+def _encode(embedder: Describer, written: list[tuple[np.ndarray, np.ndarray]]) -> list[bytes]:
+    images, is_filled = map(np.array, zip(*written, strict=True))
+    patches = embedder.describe(images)["patches"]
+    return [each[where].mean(axis=0).tobytes() for each, where in zip(patches, is_filled, strict=True)]
+
+
+def _write_on(picture: Picture) -> tuple[np.ndarray, np.ndarray]:
+    """Put random text along the top or bottom, at times on a bar. Tell too which patches it fills."""
+    image = framed(SIDE, picture)
+    rng = np.random.default_rng(zlib.crc32(image.tobytes()))
     canvas = cv2.resize(image, (_CANVAS, _CANVAS), interpolation=cv2.INTER_CUBIC)
     text, font = "".join(rng.choice(_LETTERS, rng.integers(6, 22))), int(rng.choice(_FONTS))
     height, margin = int(rng.integers(10, 34)), int(rng.integers(4, 20))
@@ -112,7 +118,8 @@ def _write_on(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, 
     cv2.putText(canvas, text, (left, base), font, scale, (ink, ink, ink), thickness, cv2.LINE_AA)
     box = np.zeros((_CANVAS, _CANVAS), np.float32)
     box[line] = 1
-    return cv2.resize(canvas, (SIDE, SIDE), interpolation=cv2.INTER_AREA), box
+    filled = resize(box[..., None], (CELLS, CELLS)).ravel()
+    return resize(canvas, (SIDE, SIDE)), filled > filled.max() / 2
 
 
 def _scene_likeness(subjects: np.ndarray) -> float:

@@ -36,7 +36,7 @@ class SubjectModel:
 
     Attributes:
         ordinary: The vectors of the ordinary images, float16 of shape (n, width).
-        outsiders: Those of the others. Close company among them, and none among the ordinary, adds to a score.
+        outsiders: Those of the others. Company among them, and none among the ordinary, adds to a score.
         axes: Shape (fits, count, width). What lies along them is taken off each squared distance.
         scale: The median and the spread of the logarithm of the distance.
     """
@@ -56,7 +56,9 @@ class SubjectModel:
             is_lonely = distances > np.quantile(distances, 1 - LONELY_SHARE)
             is_ordinary = ~is_lonely & ~_are_remote(vectors, ordinary, labels)
         ordinary = vectors[is_ordinary]
-        axes = [_shrinking_axes(ordinary[fold], len(ordinary), seed) for fold in folds_of(len(ordinary), seed)]
+        axes = [
+            _shrinking_axes(ordinary[fold], len(ordinary), seed) for fold in folds_of(len(ordinary), seed)
+        ]
         model = cls(ordinary.astype(np.float16), vectors[~is_ordinary].astype(np.float16), np.array(axes))
         return replace(model, scale=np.array(robust_scale(model(vectors), LEAST_SPREAD)))
 

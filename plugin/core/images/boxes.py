@@ -31,7 +31,7 @@ def clip_box(box: Box) -> Region:
     """Clip a box to its image, or say why nothing is left of it."""
     try:
         x, y, width, height = map(float, box)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         x = y = width = height = math.nan
     if not math.isfinite(x + y + width + height):
         raise UnreadableImage("The box is not four finite numbers. Correct or delete the label.")

@@ -52,7 +52,7 @@ def open_dicom(file: File) -> OpenImage:
     return OpenImage(facts, decode, deep_type=f"dicom {units}" if is_deep else None)
 
 
-def read_header(file: File) -> "Dataset":
+def read_header(file: File) -> Dataset:
     """Read all that precedes the pixels."""
     try:
         from pydicom import dcmread
@@ -65,7 +65,7 @@ def read_header(file: File) -> "Dataset":
     return header
 
 
-def read_facts(file: File, header: "Dataset") -> FileFacts:
+def read_facts(file: File, header: Dataset) -> FileFacts:
     """Gather what the header says about the image."""
     photometric = header.get("PhotometricInterpretation", "MONOCHROME2")
     return FileFacts(
@@ -80,13 +80,13 @@ def read_facts(file: File, header: "Dataset") -> FileFacts:
     )
 
 
-def holds_levels(header: "Dataset") -> bool:
+def holds_levels(header: Dataset) -> bool:
     """Tell whether the stored values run from black to white as they are, in at most 8 bits."""
     is_rescaled = read_rescale(header) != (1, 0) or header.get("ModalityLUTSequence")
     return _bit_depth(header) <= 8 and not is_rescaled and not header.get("PixelRepresentation")
 
 
-def rescaled(stored: np.ndarray, header: "Dataset") -> np.ndarray:
+def rescaled(stored: np.ndarray, header: Dataset) -> np.ndarray:
     """Turn stored values into the modality's units, such as Hounsfield's."""
     from pydicom.pixels import apply_modality_lut
 
@@ -96,7 +96,7 @@ def rescaled(stored: np.ndarray, header: "Dataset") -> np.ndarray:
     return stored if (slope, intercept) == (1, 0) else stored * np.float32(slope) + np.float32(intercept)
 
 
-def palette_colours(indices: np.ndarray, header: "Dataset") -> np.ndarray:
+def palette_colours(indices: np.ndarray, header: Dataset) -> np.ndarray:
     """Look up the colours of a PALETTE COLOR image, as uint8 RGB."""
     from pydicom.pixels import apply_color_lut
 
@@ -109,7 +109,7 @@ def to_bytes(shares: np.ndarray) -> np.ndarray:
     return np.rint(np.nan_to_num(shares).clip(0, 1) * 255).astype(np.uint8)
 
 
-def first_frame(path: str, header: "Dataset") -> np.ndarray:
+def first_frame(path: str, header: Dataset) -> np.ndarray:
     """Decode the stored values of the first frame."""
     from pydicom import dcmread, uid
     from pydicom.pixels import pixel_array
@@ -135,7 +135,7 @@ def first_frame(path: str, header: "Dataset") -> np.ndarray:
     return pixel_array(dataset, index=0)
 
 
-def _decompress(dataset: "Dataset", codec: Callable[[bytes], np.ndarray]) -> np.ndarray:
+def _decompress(dataset: Dataset, codec: Callable[[bytes], np.ndarray]) -> np.ndarray:
     """Decode a first frame for which pydicom would need more packages, one of them under the GPL."""
     from pydicom.encaps import get_frame
     from pydicom.pixels import convert_color_space
@@ -150,15 +150,15 @@ def _decompress(dataset: "Dataset", codec: Callable[[bytes], np.ndarray]) -> np.
     return (values << unused_bits).view(f"{sign}{values.itemsize}") >> unused_bits
 
 
-def _frame_count(header: "Dataset") -> int:
+def _frame_count(header: Dataset) -> int:
     return int(header.get("NumberOfFrames") or 1)
 
 
-def _bit_depth(header: "Dataset") -> int:
+def _bit_depth(header: Dataset) -> int:
     return header.get("BitsStored") or header.BitsAllocated
 
 
-def _find_padding(stored: np.ndarray, header: "Dataset") -> np.ndarray | None:
+def _find_padding(stored: np.ndarray, header: Dataset) -> np.ndarray | None:
     """Mark the pixels that only fill the frame, such as those outside a CT scanner's circle, if any."""
     ends = [header.get(name) for name in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
     if not isinstance(ends[0], int) or stored.ndim != 2:

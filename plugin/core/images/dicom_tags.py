@@ -22,14 +22,14 @@ class Voi(NamedTuple):
     is_descending: bool = False
 
 
-def read_rescale(header: "Dataset") -> tuple[float, float]:
+def read_rescale(header: Dataset) -> tuple[float, float]:
     """Give the first frame's slope and intercept."""
     holder = find_holder(header, "PixelValueTransformationSequence")
     slope = next(iter(read_numbers(holder, "RescaleSlope")), 1)
     return slope or 1, next(iter(read_numbers(holder, "RescaleIntercept")), 0)
 
 
-def read_voi(header: "Dataset") -> Voi:
+def read_voi(header: Dataset) -> Voi:
     """Span the first frame's windows or, if it has none, its lookup tables. Their order does not count."""
     holder = find_holder(header, "FrameVOILUTSequence")
     presets = zip(read_numbers(holder, "WindowCenter"), read_numbers(holder, "WindowWidth"), strict=False)
@@ -47,7 +47,7 @@ def read_voi(header: "Dataset") -> Voi:
     return Voi(window, is_descending=all(black > white for black, white in ramps))
 
 
-def find_holder(header: "Dataset", macro: str) -> "Dataset":
+def find_holder(header: Dataset, macro: str) -> Dataset:
     """Find where the first frame's attributes are: enhanced images keep them in functional groups."""
     for name in ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence"):
         if (groups := header.get(name)) and (items := groups[0].get(macro)):
@@ -55,7 +55,7 @@ def find_holder(header: "Dataset", macro: str) -> "Dataset":
     return header
 
 
-def read_numbers(holder: "Dataset", name: str) -> list[float]:
+def read_numbers(holder: Dataset, name: str) -> list[float]:
     """Read an attribute that may hold no number, one or several. A blank among several is NaN."""
     value = holder.get(name)
     if value in (None, ""):
@@ -72,7 +72,7 @@ def _window_ends(centre: float, width: float, function: str | None) -> Range:
     return centre - width / 2, centre + width / 2 - 1
 
 
-def _table_ends(holder: "Dataset", index: int) -> Range | None:
+def _table_ends(holder: Dataset, index: int) -> Range | None:
     """Give the values at which a lookup table leaves black and reaches white, unless it is flat."""
     from pydicom.pixels import apply_voi
 

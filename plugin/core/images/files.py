@@ -103,9 +103,9 @@ def read_head(path: str) -> File:
             status = os.fstat(descriptor)
         finally:
             os.close(descriptor)
-    except (IsADirectoryError, BlockingIOError):
+    except IsADirectoryError, BlockingIOError:
         raise UnreadableImage(_NOT_A_FILE) from None
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise UnreadableImage("The file is missing. Restore it, or correct the sample's path.") from None
     except OSError as error:
         raise UnreadableImage(

@@ -26,11 +26,11 @@ def open_jpeg(file: File) -> OpenImage:
     """Read the header of a JPEG, or of the first image of an MPO."""
     try:
         header, (height, width, channels) = file.head, _read_header(file.head)
-    except (ValueError, KeyError):  # It is unusual, or a large preview comes before it.
+    except ValueError, KeyError:  # It is unusual, or a large preview comes before it.
         header = _with_end_marker(file.whole())
         try:
             height, width, channels = _read_header(header)
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             image = JpegImageFile(io.BytesIO(header))
             (width, height), channels = image.size, len(image.getbands())
 

@@ -54,7 +54,7 @@ class Tally:
         if remarks is not NO_REMARK:
             self.remarks.update(remarks)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.depths += other.depths
         self.remarks += other.remarks
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import islice
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from .formats import open_image
 from .intensity_range import find_range
 from .notes import Tally
 from .scale import IntensityScale
-
-Result = TypeVar("Result")
 
 Work = Literal["light", "portable", "heavy"]
 """Portable work is light, and can be pickled. Heavy work takes long even on a tiny image, outside Python."""
@@ -38,7 +36,7 @@ _MOST_SOURCES_A_TASK = 512
 _HEAVY_SOURCES_A_TASK = 64  # A few passes of a network.
 
 
-def in_batches(results: Iterable[Result], size: int) -> Iterator[list[Result]]:
+def in_batches[Result](results: Iterable[Result], size: int) -> Iterator[list[Result]]:
     """Gather results into lists of `size`. The last may be shorter."""
     remaining = iter(results)
     while batch := list(islice(remaining, size)):
@@ -69,7 +67,7 @@ class ImageReader:
         """After `map`, what a user should know about how the files were read."""
         return self._tally.notes()
 
-    def map(
+    def map[Result](
         self,
         measure: Callable[[Picture], Result],
         *,
@@ -145,8 +143,8 @@ def _plan(
     """Choose where tasks run and how many sources each has, from the size of a few images."""
     pixels = _usual_pixels(sources) if len(sources) > 2 * _PROBED_FILES else _PIXELS_A_TASK
     if work == "heavy":
-        fitting = min(8 * _PIXELS_A_TASK // pixels, _HEAVY_SOURCES_A_TASK)
-        return on_workers(read, core_count()), max(fitting, 8)
+        fitting = min(8 * _PIXELS_A_TASK // pixels, _HEAVY_SOURCES_A_TASK, len(sources) // (2 * core_count()))
+        return on_workers(read, core_count()), max(fitting // 8, 1) * 8  # A network takes 8 at a time.
     if pixels > TINY_PIXELS:
         fitting = min(_PIXELS_A_TASK // pixels, _MOST_SOURCES_A_TASK)
         return on_workers(read, core_count()), max(min(fitting, len(sources) // (8 * core_count())), 1)

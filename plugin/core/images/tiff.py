@@ -61,7 +61,7 @@ def open_tiff(file: File, trust_alpha: bool = False) -> OpenImage:
     return OpenImage(facts, decode, 1 if needs_pillow else orientation, deep_type if is_deep else None)
 
 
-def _is_whole(tiff: "TiffFile", file_size: int) -> bool:
+def _is_whole(tiff: TiffFile, file_size: int) -> bool:
     """Look for what tifffile would make up: tags, and strips of the first page, that were cut off."""
     page, layout, stream = tiff.pages.first, tiff.tiff, tiff.filehandle
     stream.seek(page.offset)
@@ -75,7 +75,7 @@ def _is_whole(tiff: "TiffFile", file_size: int) -> bool:
     )
 
 
-def _decode_page(page: "TiffPage", trust_alpha: bool) -> Raster:
+def _decode_page(page: TiffPage, trust_alpha: bool) -> Raster:
     # The axes are (separate samples, depth, height, width, interleaved samples).
     stored = page.asarray(squeeze=False, maxworkers=1)[:, 0]
     values = np.moveaxis(stored[..., 0], 0, -1) if len(stored) > 1 else stored[0]

@@ -42,7 +42,7 @@ def _open_dicom(file: File) -> OpenImage:
     return OpenImage(facts, decode, deep_type=f"dicom {header.get('Modality', '')}" if is_deep else None)
 
 
-def _first_window(header: "Dataset") -> tuple[float, float, str] | None:
+def _first_window(header: Dataset) -> tuple[float, float, str] | None:
     """Give the first window's centre, width and function, if it is valid."""
     holder = find_holder(header, "FrameVOILUTSequence")
     centres, widths = read_numbers(holder, "WindowCenter"), read_numbers(holder, "WindowWidth")
@@ -61,7 +61,7 @@ def _apply_window(values: np.ndarray, centre: float, width: float, function: str
     return (offsets + 0.5) / (width - 1) + 0.5
 
 
-def _apply_table(values: np.ndarray, header: "Dataset") -> np.ndarray:
+def _apply_table(values: np.ndarray, header: Dataset) -> np.ndarray:
     from pydicom.pixels import apply_voi
 
     _, _, bits = header.VOILUTSequence[0].LUTDescriptor

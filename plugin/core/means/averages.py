@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +11,6 @@ from ..images import resize
 from ..runtime.progress import Report, silent
 from ..runtime.rows import BATCH_VALUES, Rows, batch_slices
 from ..runtime.threads import map_in_threads, single_threaded_libraries
-
-Result = TypeVar("Result")
 
 EXACT_ROWS = 256  # float32 adds up so many squared 8-bit values without rounding.
 LAYOUT_SIDE = 8  # Clusters compare layouts, which small shifts and textures do not change.
@@ -165,7 +163,7 @@ def place(
     return Placing(np.concatenate(distances), np.concatenate(nearest), sums)
 
 
-def _map_batches(
+def _map_batches[Result](
     function: Callable[[slice, np.ndarray], Result], pixels: Rows, stage: str, report: Report
 ) -> Iterator[Result]:
     """Yield `function(batch, images)`, where the images are a float32 copy that it may overwrite."""

@@ -63,5 +63,5 @@ def associated_pairs(traits: Traits, n_classes: int) -> list[Pair]:
     kept = likely[p_values * len(first) <= FALSE_ALARMS]
     strengths = np.log(together[kept] / expected[kept]) / np.log(n_rows[kept] / together[kept])
     columns = (first[kept], second[kept], together[kept], expected[kept], strengths)
-    pairs = map(Pair, *(column.tolist() for column in columns))
+    pairs = map(Pair, *(column.tolist() for column in columns), strict=True)
     return sorted(pairs, key=lambda pair: (-pair.strength, -pair.together))

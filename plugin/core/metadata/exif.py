@@ -117,7 +117,7 @@ def _place(gps: Mapping[int, Any]) -> tuple[float, float] | None:
             _degrees(gps[GPS.GPSLongitude]) * {"E": 1, "W": -1}[_text(gps[GPS.GPSLongitudeRef]).upper()]
         )
         latitude = _degrees(gps[GPS.GPSLatitude]) * {"N": 1, "S": -1}[_text(gps[GPS.GPSLatitudeRef]).upper()]
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return None
     # A receiver without a fix writes zeros, or marks its last known place as void.
     has_fix = (longitude, latitude) != (0, 0) and _text(gps.get(GPS.GPSStatus)) != "V"

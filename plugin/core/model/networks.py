@@ -84,7 +84,7 @@ class Network:
         inputs = ((images - self._mean) / self._spread).contiguous(memory_format=self._layout)
         try:
             outputs = self.module(inputs)
-        except (torch.OutOfMemoryError, MemoryError):
+        except torch.OutOfMemoryError, MemoryError:
             raise
         except (RuntimeError, AssertionError) as error:
             raise InputError(

@@ -108,7 +108,7 @@ class Cache:
     def _tolerating_faults(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, InputError):
+        except OSError, InputError:
             self._is_usable = False
         except (sqlite3.Error, UnicodeDecodeError) as error:  # A message may quote damaged bytes.
             self._is_usable = False

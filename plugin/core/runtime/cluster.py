@@ -9,14 +9,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from contextvars import ContextVar
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 from ..errors import InputError, missing_extra
 from .portable import Installed, call, loads
 from .threads import Mapper, map_ahead, on_threads
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 WORKER_GRACE_SECONDS = 15  # Dask restarts a worker that was killed within a few seconds.
 
@@ -52,7 +49,7 @@ def configured_scheduler() -> str | None:
     return dask.config.get("scheduler-address", None) or None
 
 
-def on_workers(
+def on_workers[Task, Result](
     function: Callable[[Task], Result], threads: int
 ) -> AbstractContextManager[Mapper[Task, Result]]:
     """Lend a function that maps `function` over tasks: on the cluster if there is one, and else here."""
@@ -61,7 +58,7 @@ def on_workers(
     return on_threads(function, threads) if threads > 1 else nullcontext(partial(map, function))
 
 
-def _on_client(client: Any, function: Callable[[Task], Result]) -> Mapper[Task, Result]:
+def _on_client[Task, Result](client: Any, function: Callable[[Task], Result]) -> Mapper[Task, Result]:
     import cloudpickle
 
     if not (threads := sum(client.nthreads().values())):

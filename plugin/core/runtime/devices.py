@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,8 +14,6 @@ from threadpoolctl import ThreadpoolController
 from ..errors import InputError, ResultWarning
 from .rows import Rows
 from .threads import core_count
-
-Module = TypeVar("Module", bound=torch.nn.Module)
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -83,7 +80,7 @@ def fastest_layout(device: torch.device) -> torch.memory_format:
     return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
-def to_device(module: Module, device: torch.device) -> Module:
+def to_device[Module: torch.nn.Module](module: Module, device: torch.device) -> Module:
     """Move a network to `device`, in the layout that `to_tensor` gives its input there."""
     return module.to(device, memory_format=fastest_layout(device))  # type: ignore[call-overload]
 

@@ -6,15 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
-from typing import TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from .portable import Installed, call, loads
 from .threads import Mapper, core_count, map_ahead
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 MOST_PROCESSES = 8  # Each takes 80 MB, and more would wait for the one that takes their results.
 IDLE_SECONDS = 30  # After this a worker ends, also if its parent was killed.
@@ -26,7 +22,7 @@ def can_use_processes() -> bool:
 
 
 @contextmanager
-def on_processes(function: Callable[[Task], Result]) -> Iterator[Mapper[Task, Result]]:
+def on_processes[Task, Result](function: Callable[[Task], Result]) -> Iterator[Mapper[Task, Result]]:
     """Lend a function that maps `function`, which must be picklable, over tasks on new processes."""
     count, pickled = min(core_count(), MOST_PROCESSES), pickle.dumps(function)
     # Unlike the standard library's, these workers do not run the user's script again.

@@ -65,7 +65,7 @@ class RowFile:
             self._file.flush()
             self._length += len(rows)
 
-    def reshaped(self, row_shape: tuple[int, ...]) -> "RowFile":
+    def reshaped(self, row_shape: tuple[int, ...]) -> RowFile:
         """Cut the same values into rows of another shape from now on."""
         size = self._length * self._row_bytes
         self._row_shape, self._row_bytes = row_shape, math.prod(row_shape) * self._dtype.itemsize

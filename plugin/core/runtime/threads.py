@@ -6,16 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from typing import TypeVar
 
 import cv2
 import joblib
 from threadpoolctl import ThreadpoolController
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-
-Mapper = Callable[[Iterable[Task]], Iterator[Result]]
+type Mapper[Task, Result] = Callable[[Iterable[Task]], Iterator[Result]]
 
 TASKS_A_THREAD = 2
 
@@ -26,7 +22,7 @@ def core_count() -> int:
     return joblib.cpu_count()
 
 
-def map_ahead(
+def map_ahead[Task, Result](
     submit: Callable[[Task], Callable[[], Result]], tasks: Iterable[Task], threads: int
 ) -> Iterator[Result]:
     """Yield the results of tasks in order. Work runs only a little ahead, to bound memory.
@@ -43,7 +39,9 @@ def map_ahead(
 
 
 @contextmanager
-def on_threads(function: Callable[[Task], Result], threads: int) -> Iterator[Mapper[Task, Result]]:
+def on_threads[Task, Result](
+    function: Callable[[Task], Result], threads: int
+) -> Iterator[Mapper[Task, Result]]:
     """Lend a function that maps `function` over tasks, on threads of its own."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="eigenlens")
     try:
@@ -52,7 +50,7 @@ def on_threads(function: Callable[[Task], Result], threads: int) -> Iterator[Map
         pool.shutdown(cancel_futures=True)
 
 
-def map_in_threads(
+def map_in_threads[Task, Result](
     function: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None
 ) -> Iterator[Result]:
     """Yield `function(task)` in order, by default from a thread for each core."""

@@ -131,7 +131,7 @@ class ClassLists:
                 else {}
             )
             return ClassList(file.path, _by_id(names, flips), keypoint_shape, self._folders(file, settings))
-        except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):
+        except yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError:
             raise Unused("Lists of classes whose `names` cannot be read as YAML") from None
 
     def _folders(self, file: LabelFile, settings: dict[str, Any]) -> dict[str, str]:

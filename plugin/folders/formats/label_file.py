@@ -47,7 +47,7 @@ class Context:
     listing: Listing
     finder: ImageFinder
     account: Account
-    class_lists: "ClassLists"
+    class_lists: ClassLists
     choice: str = "auto"
     columns: set[str] = field(default_factory=set)
     unknown_ids: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -116,7 +116,7 @@ class LabelFile:
         """Let a malformed row cost that row alone."""
         try:
             yield
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        except ArithmeticError, AttributeError, LookupError, TypeError, ValueError:
             self.bad_rows.append(f"{self.path} {where}")
 
     def _has_file_for(self, image: str) -> bool:

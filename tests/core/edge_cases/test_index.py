@@ -4,16 +4,18 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import cosine_similarity
 
 from eigenlens.plugin.core.edge_cases.index import ID, Index
+from eigenlens.plugin.core.edge_cases.kinds import LOOK
 
 
 def index_of(ids, seed=0):
     rng = np.random.default_rng(seed)
-    return Index(
-        np.frombuffer(b"".join(ids), ID),
-        np.full(len(ids), seed, np.float32),
-        rng.choice([-1, 0, 1], len(ids), p=[0.9, 0.05, 0.05]).astype(np.int8),
-        rng.integers(-127, 128, (len(ids), 8), np.int8),
-    )
+    arrays = {
+        "index.ids": np.frombuffer(b"".join(ids), ID),
+        "index.scores": np.full(len(ids), seed, np.float32),
+        "index.groups": rng.choice([-1, 0, 1], len(ids), p=[0.9, 0.05, 0.05]).astype(np.int8),
+        "index.descriptors": rng.integers(-127, 128, (len(ids), 8), np.int8),
+    }
+    return Index.from_arrays(arrays)
 
 
 def numbered(count):
@@ -33,7 +35,7 @@ def test_around_lists_the_members_and_then_the_nearest_others():
     index = numbered(1000)
     count = (index.groups == 1).sum()
 
-    positions, likeness = index.around(1)
+    positions, likeness = index.around(1, 1, LOOK)
 
     assert (index.groups[positions] == 1).tolist() == [True] * count + [False] * 3 * count
     assert (np.diff(likeness) <= 0).all()
