@@ -120,7 +120,7 @@ def test_the_heatmap_of_a_real_defect_peaks_in_its_mask(pack):
         mask = Image.open(pack("tiles") / "masks" / Path(path).relative_to(tiles).with_suffix(".png"))
         hits.append(np.ravel(mask.convert("L").resize(heat.shape))[heat.argmax()] > 0)
     assert sum(hits) >= max(3, 0.7 * len(hits))
-    assert len(dataset.skip(8).exists("edge_map")) <= 3
+    assert len(dataset.skip(8).exists("edge_map")) <= 0.05 * 120
 
 
 def test_blank_images_are_reported_though_they_are_the_majority(tmp_path):

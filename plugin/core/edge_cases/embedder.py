@@ -21,7 +21,7 @@ class Embedder:
     def __init__(self, device: str | None, report: Report, revision: str | None = None) -> None:
         self._device = choose_device(device)
         self._dtype = fastest_dtype(self._device)
-        model: Any = load_timm(BACKBONE, report, revision=revision, dynamic_img_size=True)
+        model: Any = load_timm(BACKBONE, report, revision=revision, dynamic_img_size=True, weight_init="skip")
         self.revision = revision_of(model)
         self.name = f"{BACKBONE} {self.revision} {self._dtype} {runtime_of(self._device)}"
         self._model = model.requires_grad_(False).to(self._device, self._dtype)

@@ -67,12 +67,17 @@ class Index:
         return positions, np.minimum.accumulate(likeness[positions])
 
     def of_kind(self, kind: int) -> tuple[np.ndarray, int]:
-        """Rank the flagged images of a kind by its degree, and then some milder ones. Count the flagged."""
+        """Rank the flagged images of a kind by its degree, and then milder or similar ones. Count the flagged."""
         is_flagged, is_of_kind = self.scores > THRESHOLD, self.kinds == kind
         if kind == LOOK:
             is_of_kind &= self.groups < 0
         members = is_of_kind & is_flagged
-        return _members_first(self.degrees, members, is_of_kind & ~is_flagged), int(members.sum())
+        ranked, count = _members_first(self.degrees, members, is_of_kind & ~is_flagged), int(members.sum())
+        if count and len(ranked) < count + FEWEST_OUTSIDERS:
+            alike = self.similar(ranked[:count], 4 * FEWEST_OUTSIDERS)
+            alike = alike[~is_flagged[alike] & ~np.isin(alike, ranked)]
+            ranked = np.append(ranked, alike)[: count + FEWEST_OUTSIDERS]
+        return ranked, count
 
     def nearest_ordinary(self, positions: np.ndarray, count: int) -> list[np.ndarray]:
         """Rank, for each of some images, the `count` most like it among those that are far from flagged."""

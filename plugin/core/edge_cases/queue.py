@@ -60,7 +60,7 @@ class Learner:
         vectors, scores = self._vectors(among), self._index.scores[among].clip(0) + 1e-3
         chosen: list[int] = []
         for turn in range(1, min(count, len(among)) + 1):
-            merit = likely if turn % EXPLORING else scores * (1 - seen**2)
+            merit = likely if turn % EXPLORING else scores * (1 - seen)
             merit[chosen] = -np.inf
             chosen.append(int(merit.argmax()))
             seen = np.maximum(seen, _kernel(vectors @ vectors[chosen[-1]]))

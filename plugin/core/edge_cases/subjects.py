@@ -49,12 +49,7 @@ class SubjectModel:
     @classmethod
     def fit(cls, vectors: np.ndarray, labels: np.ndarray, seed: int = 0) -> SubjectModel:
         """Learn from a sample, less its oddest. Off-topic images of one kind would vouch for each other."""
-        is_ordinary, none = np.ones(len(vectors), bool), vectors[:0]
-        for _ in range(ROUNDS):
-            ordinary = vectors[is_ordinary]
-            distances = cls(ordinary, none, _shrinking_axes(ordinary, len(ordinary), seed)[None])(vectors)
-            is_lonely = distances > np.quantile(distances, 1 - LONELY_SHARE)
-            is_ordinary = ~is_lonely & ~_are_remote(vectors, ordinary, labels)
+        is_ordinary = _are_ordinary(vectors, labels, seed)
         ordinary = vectors[is_ordinary]
         axes = [
             _shrinking_axes(ordinary[fold], len(ordinary), seed) for fold in folds_of(len(ordinary), seed)
@@ -95,13 +90,22 @@ def _company(likeness: np.ndarray) -> np.ndarray:
     return np.partition(likeness, -COMPANY - 1, axis=1)[:, -COMPANY - 1]
 
 
-def _are_remote(vectors: np.ndarray, others: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Find the rows that are least like the nearest quarter of `others`, passing over any close company."""
-    unlike, passed = np.sort(-vectors @ others.T, axis=1), len(others) // 20
-    # In a dataset of many small classes or clips, each is remote from all the others.
-    if np.median(unlike[:, passed] - unlike[:, COMPANY]) > USUAL_ISOLATION:
-        return np.zeros(len(vectors), bool)
-    remoteness = unlike[:, passed : len(others) // 4].mean(axis=1)
-    # What is usual for a class is not off topic, however rare the class is.
-    usual = usual_values(remoteness[:, None], labels, labels.max() + 1)[labels, 0]
-    return remoteness > np.maximum(np.quantile(remoteness, 1 - REMOTE_SHARE), usual)
+def _are_ordinary(vectors: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
+    """Leave out the rows that have no near neighbours, and those that are remote but for close company."""
+
+    def beyond(values: np.ndarray, share: float) -> np.ndarray:
+        # What is usual for a class is not off topic, however rare the class is.
+        usual = usual_values(values[:, None], labels, labels.max() + 1)[labels, 0]
+        return values > np.maximum(np.quantile(values, 1 - share), usual)
+
+    is_ordinary = np.ones(len(vectors), bool)
+    for _ in range(ROUNDS):
+        ordinary = vectors[is_ordinary]
+        unlike, passed = np.sort(-vectors @ ordinary.T, axis=1), len(ordinary) // 20
+        # In a dataset of many small classes or clips, each is remote from all the others.
+        if np.median(unlike[:, passed] - unlike[:, COMPANY]) > USUAL_ISOLATION:
+            break
+        remoteness = unlike[:, passed : len(ordinary) // 4].mean(axis=1)
+        model = SubjectModel(ordinary, vectors[:0], _shrinking_axes(ordinary, len(ordinary), seed)[None])
+        is_ordinary = ~beyond(model(vectors), LONELY_SHARE) & ~beyond(remoteness, REMOTE_SHARE)
+    return is_ordinary
