@@ -8,7 +8,7 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python tests/support/chromium.py
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # The link gives mypy and import-linter the package under its own name, whatever the checkout is called.
 lint: .venv/installed-dev panels/web/node_modules

@@ -51,7 +51,7 @@ def test_faults_are_flagged_grouped_and_explained(found):
     assert noisy.reason.startswith(f"All from patient {HOSTILE[0]}. Noisier")
     assert set(reasons[KINDS == "cut"]) == {cut.reason}
     assert groups[KINDS == "inverted"].tolist() == [None]
-    assert reasons[KINDS == "inverted"][0].startswith("Brighter")
+    assert reasons[KINDS == "inverted"][0].startswith("Does not look like the others. Brighter")
     assert found.single_count == len(found.dataset.exists("edge_reason").exists("edge_group", False))
 
 
@@ -119,7 +119,7 @@ def test_no_image_is_in_a_group_whose_reason_is_untrue_of_it(found, paths, inver
     run = el.find_edge_cases(dataset) if when == "fitted" else found.apply(dataset)
 
     inverted, noisy = dataset.match({"kind": "inverted"}).first(), run.groups[group_of(dataset, "noisy") - 1]
-    assert (inverted.edge_group, inverted.edge_reason.split()[0]) == (None, "Brighter")
+    assert (inverted.edge_group, "Brighter (" in inverted.edge_reason) == (None, True)
     assert (noisy.count, noisy.reason.split()[0]) == (6, "Noisier")
     assert inverted.id not in dict(run.candidates(noisy.value)[:6])
 

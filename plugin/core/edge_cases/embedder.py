@@ -58,9 +58,13 @@ class Embedder:
 class _OneDnnLinear(torch.nn.Module):
     """In float32 torch multiplies matrices with MKL, which on AMD's processors is half as fast as oneDNN."""
 
-    def __init__(self, layer: torch.nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
         super().__init__()
-        self._weight, self._bias = layer.weight.to_mkldnn(), layer.bias.to_mkldnn()
+        self._weight, self._bias = weight.to_mkldnn(), bias.to_mkldnn()
+
+    def __reduce__(self) -> tuple[type, tuple[torch.Tensor, ...]]:
+        """Tensors in oneDNN's layout cannot be pickled for a cluster."""
+        return type(self), (self._weight.to_dense(), self._bias.to_dense())
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
         return linear(rows.to_mkldnn(), self._weight, self._bias).to_dense()
@@ -69,4 +73,4 @@ class _OneDnnLinear(torch.nn.Module):
 def _use_onednn(model: torch.nn.Module) -> None:
     for name, layer in list(model.named_modules()):
         if isinstance(layer, torch.nn.Linear):
-            model.set_submodule(name, _OneDnnLinear(layer))
+            model.set_submodule(name, _OneDnnLinear(layer.weight, layer.bias))

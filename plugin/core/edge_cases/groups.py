@@ -10,7 +10,7 @@ from .faults import explain_blank
 from .kinds import BLANK, FAULTS, KINDS, LABEL, LOOK, NAMES, SPOT, STAMP, SUBJECT
 from .model import THRESHOLD, Pictures
 from .ranking import BLANKS, FIRST_STAMP, Ranking
-from .reasons import Norms
+from .reasons import UNEXPLAINED_SINGLE, Norms
 from .search import SMALLEST
 
 CHECKED_MEMBERS = 100
@@ -112,7 +112,7 @@ def reasons_of(
     reasons: list[str | None] = [None] * len(ranking.scores)
     for index in np.flatnonzero(ranking.scores > THRESHOLD).tolist():
         if ranking.groups[index] < 0 or ranking.kinds[index] == BLANK:
-            reasons[index] = _own_reason(index, ranking.kinds[index], norms, evidence)
+            reasons[index] = _own_reason(index, ranking, norms, evidence)
         else:
             group = groups[ranking.groups[index]]
             is_from_unit = group["unit"] == evidence.units[index]
@@ -120,14 +120,15 @@ def reasons_of(
     return reasons
 
 
-def _own_reason(index: int, kind: int, norms: Norms, evidence: Evidence) -> str:
-    label = evidence.labels[index]
+def _own_reason(index: int, ranking: Ranking, norms: Norms, evidence: Evidence) -> str:
+    kind, label, traits = ranking.kinds[index], evidence.labels[index], evidence.traits[[index]]
     if kind == BLANK:
-        return explain_blank(evidence.traits[[index]], norms)
+        return explain_blank(traits, norms)
     if kind == LABEL:
         return f"Looks like {evidence.resembled[index]}, but is labelled {label}"
-    if kind == SUBJECT and label is not None:
-        return f"Does not look like the others labelled {label}, or like any other class"
-    if kind in (SUBJECT, STAMP, SPOT):
-        return KINDS[NAMES[kind]]
-    return norms.explain(evidence.traits[[index]], evidence.classes[[index]])
+    measured = norms.explain(traits, evidence.classes[[index]])
+    if kind not in (SUBJECT, STAMP, SPOT):
+        return measured
+    words = KINDS[NAMES[kind]] + (f" labelled {label}" if kind == SUBJECT and label is not None else "")
+    is_seen_in_look = ranking.degrees[index, LOOK] > THRESHOLD and measured != UNEXPLAINED_SINGLE
+    return f"{words}. {measured}" if is_seen_in_look else words
