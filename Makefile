@@ -11,10 +11,10 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # The link gives mypy and import-linter the package under its own name, whatever the checkout is called.
-lint: .venv/installed-dev panels/web/node_modules
+lint: .venv/installed-dev panels/web/node_modules .typing/numpy
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	mkdir -p .typing && ln -sfn .. .typing/eigenlens
+	ln -sfn .. .typing/eigenlens
 	MYPYPATH=.typing $(BIN)/mypy -p eigenlens
 	$(BIN)/lint-imports
 	cd panels/web && npm run check
@@ -41,6 +41,10 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --editable '.[dev]'
 	touch $@ .venv/installed
+
+# NumPy 2.6's type stubs take mypy eight minutes longer than those of 2.5. The code itself runs on the latest.
+.typing/numpy: | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-deps --no-compile --target .typing 'numpy==2.5.*'
 
 panels/web/node_modules: panels/web/package-lock.json
 	cd panels/web && npm ci

@@ -1,4 +1,4 @@
-"""Edge cases: how well and how fast planted faults are found, beside CleanVision and FiftyOne Brain."""
+"""Edge cases: how well planted faults are found, beside CleanVision and FiftyOne Brain."""
 
 import contextlib
 import io
@@ -21,7 +21,7 @@ from sklearn.preprocessing import normalize
 import eigenlens as el
 
 from ._faults import HELD_OUT, STANDARD, Fault, group_quality, plant, ranking_quality
-from ._harness import against, dataset_of, images_in, measure, pack
+from ._harness import dataset_of, images_in, pack
 
 SEED = 7
 """Tuning used the seeds 0 and 100 to 102."""
@@ -110,7 +110,8 @@ def compete(trial: Trial) -> tuple[dict[str, float], pd.Series]:
             "CleanVision": cleanvision_scores(dataset.values("filepath")),
             "Brain's uniqueness": dataset.values("uniqueness"),
             "ResNet-18 neighbours": neighbour_distances(embeddings),
-            "Eigenlens": dataset.values("edge_score"),
+            "Eigenlens, edge_look": dataset.values("edge_look"),
+            "Eigenlens, edge_score": dataset.values("edge_score"),
             "Eigenlens, no download": dataset.values("offline_score"),
         }
     by_kind = group_quality(kinds, dataset.values("edge_group"))
@@ -131,22 +132,7 @@ def quality(trials: Sequence[Trial]) -> Iterator[str]:
     yield from table.assign(mean=table.mean(axis=1)).to_string(float_format="%.3f").splitlines()
 
 
-def speed() -> Iterator[str]:
-    """Time both from the call to a written field, with the weights on disk and the libraries loaded."""
-    paths = images_in(pack("imagenet"))
-    warm_up, ours, theirs = dataset_of(paths[:32]), dataset_of(paths), dataset_of(paths)
-    el.find_edge_cases(warm_up)
-    brain_uniqueness(warm_up)
-    yield against(
-        f"{len(paths):,} photos",
-        measure(lambda: el.find_edge_cases(ours)),
-        "Brain's uniqueness, ResNet-18 at 224 px",
-        measure(lambda: brain_uniqueness(theirs)),
-    )
-
-
 def run() -> Iterator[str]:
-    """Measure the speed, then the quality on the standard sets, then on the held-out ones."""
-    yield from speed()
+    """Measure the quality on the standard sets, then on the held-out ones."""
     yield from quality(standard_trials())
     yield from quality(held_out_trials())

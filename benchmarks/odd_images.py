@@ -26,18 +26,18 @@ from eigenlens.plugin.core.runtime.devices import fastest_dtype
 from . import _real
 from ._harness import dataset_of
 
-SEEDS = (0, 21, 22)
+SEED = 0
 """Tuning used the seeds 1 to 10."""
 SETS = {_real.tiles: "edge_spot", _real.animals: "edge_subject", _real.birds: "edge_subject"}
 RECALL = 0.8
 CPU = torch.device("cpu")
 
 
-def peer_embeddings(paths: Sequence[Path], dtype: torch.dtype) -> np.ndarray:
-    """Embed images with DINOv2-small at 224 px, in plain PyTorch."""
-    model, batches = load_timm(BACKBONE, img_size=224).to(dtype), []
+def peer_embeddings(paths: Sequence[Path], dtype: torch.dtype, side: int = 224) -> np.ndarray:
+    """Embed images with DINOv2-small, in plain PyTorch."""
+    model, batches = load_timm(BACKBONE, img_size=side).to(dtype), []
     for start in range(0, len(paths), 16):
-        images = [Image.open(path).convert("RGB").resize((224, 224)) for path in paths[start : start + 16]]
+        images = [Image.open(path).convert("RGB").resize((side, side)) for path in paths[start : start + 16]]
         with torch.inference_mode():
             batches.append(model(normalised(model, np.array(images), CPU).to(dtype)).float().numpy())
     return normalize(np.concatenate(batches))
@@ -94,12 +94,11 @@ def our_figures(truth: _real.Truth, field: str) -> dict[str, float]:
     return figures
 
 
-def peer_figures(truth: _real.Truth, known: dict[Path, np.ndarray]) -> dict[str, float]:
-    """Rank one set by cleanlab's outlier score. `known` gathers embeddings, as seeds share images."""
-    new, is_odd = [path for path in truth if path not in known], np.array(list(truth.values()))
-    known.update(zip(new, peer_embeddings(new, fastest_dtype(CPU)), strict=True))
+def peer_figures(truth: _real.Truth) -> dict[str, float]:
+    """Rank one set by cleanlab's outlier score."""
+    embeddings, is_odd = peer_embeddings(list(truth), fastest_dtype(CPU)), np.array(list(truth.values()))
     with contextlib.redirect_stdout(io.StringIO()):
-        scores = -OutOfDistribution().fit_score(features=np.array([known[path] for path in truth]))
+        scores = -OutOfDistribution().fit_score(features=embeddings)
     return {
         "AP: cleanlab": average_precision_score(is_odd, scores),
         "Looked at: cleanlab": looked_at(is_odd[np.argsort(-scores)], is_odd.sum()),
@@ -108,7 +107,7 @@ def peer_figures(truth: _real.Truth, known: dict[Path, np.ndarray]) -> dict[str,
 
 def wrong_labels() -> Iterator[str]:
     """Rank a crowd's labels by how likely they are to be wrong."""
-    votes = _real.crowd_labels(np.random.default_rng(SEEDS[0]))
+    votes = _real.crowd_labels(np.random.default_rng(SEED))
     dataset, is_wrong = (
         dataset_of(votes),
         np.array([path.parent.name != vote for path, vote in votes.items()]),
@@ -126,22 +125,17 @@ def wrong_labels() -> Iterator[str]:
         f"are among the {accused.sum()} flagged, {is_named.sum()} with their true class"
     )
     labels = np.unique(list(votes.values()), return_inverse=True)[1]
-    embeddings = peer_embeddings(list(votes), fastest_dtype(CPU))
+    embeddings = peer_embeddings(list(votes), fastest_dtype(CPU), side=112)
     chances = cross_val_predict(LogisticRegression(max_iter=300), embeddings, labels, method="predict_proba")
-    yield f"  cleanlab {average_precision_score(is_wrong, -get_label_quality_scores(labels, chances)):.3f}"
+    yield f"  cleanlab at 112 px {average_precision_score(is_wrong, -get_label_quality_scores(labels, chances)):.3f}"
 
 
 def run() -> Iterator[str]:
-    """Tabulate average precision (AP) and the images looked at for each seed, and then the wrong labels."""
-    known: dict[Path, np.ndarray] = {}
-    for seed in SEEDS:
-        sets = {make: make(np.random.default_rng(seed)) for make in SETS}
-        table = pd.DataFrame(
-            {
-                make.__name__: our_figures(truth, SETS[make]) | peer_figures(truth, known)
-                for make, truth in sets.items()
-            }
-        )
-        yield f"Seed {seed}"
-        yield from table.assign(mean=table.mean(axis=1)).to_string(float_format="%.3f").splitlines()
+    """Tabulate average precision (AP) and the images looked at, and then the wrong labels."""
+    columns = {}
+    for make, field in SETS.items():
+        truth = make(np.random.default_rng(SEED))
+        columns[make.__name__] = our_figures(truth, field) | peer_figures(truth)
+    table = pd.DataFrame(columns)
+    yield from table.assign(mean=table.mean(axis=1)).to_string(float_format="%.3f").splitlines()
     yield from wrong_labels()

@@ -44,7 +44,7 @@ def _explaining(run: ComponentRun, schema: tuple[str, ...], n_samples: int) -> F
 
     explanations = BACKGROUND.submit(explain)
     # Read ahead, so that the first click on a component is as quick as the second.
-    for path in run.present_paths:
+    for path in run.score_paths:
         BACKGROUND.submit(_sorted_values, run, path, n_samples)
     return explanations
 
@@ -56,7 +56,7 @@ class ComponentsPage(RunPage[ComponentRun]):
 
     @cached_property
     def paths(self) -> list[str]:
-        return self.run.present_paths
+        return self.run.score_paths
 
     @cached_property
     def explanations(self) -> dict[str, Explanation]:

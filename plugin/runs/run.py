@@ -124,6 +124,13 @@ class Run:
         return [path for path in self.header.paths if fields.owner_of(self.dataset, path) == self.key]
 
     @property
+    def score_paths(self) -> list[str]:
+        """Those of `present_paths` that hold scores."""
+        return [
+            path for path in self.present_paths if isinstance(self.dataset.get_field(path), fo.FloatField)
+        ]
+
+    @property
     def skipped(self) -> dict[str, str]:
         """Why each sample, frame or object that has no score has none, by id."""
         return self.body.skipped

@@ -3,10 +3,13 @@
 import os
 import socket
 import webbrowser
+from contextlib import suppress
 from typing import Any
 
 import fiftyone as fo
+import psutil
 from fiftyone.core.collections import SampleCollection
+from fiftyone.core.service import ServerService
 from fiftyone.core.session.events import SetGroupSlice
 
 from ..core.errors import InputError
@@ -17,6 +20,7 @@ from .install import set_up
 
 # Always passed on: FiftyOne's own default is every interface inside a container.
 ADDRESS = "127.0.0.1"
+STOP_SECONDS = 2
 
 
 def choose_port(wanted: int | None) -> int:
@@ -38,11 +42,24 @@ def choose_port(wanted: int | None) -> int:
 
 
 def prepare_session() -> None:
-    """Turn FiftyOne's usage tracking off, and mend a fault of its sessions."""
+    """Turn FiftyOne's usage tracking off, and mend two faults of its sessions."""
     fo.config.do_not_track = True
     # The App calls the default slice None. A session that cannot parse that connects again, with the dataset
     # that it began with, and the App jumps there.
     SetGroupSlice.__annotations__["slice"] = str | None
+    ServerService.stop = _stop_server
+
+
+def _stop_server(service: ServerService) -> None:
+    """The server waits for its connections to end, and a session's own never does. So do not wait long."""
+    if not (service.child and service.child.is_running()):
+        return
+    processes = service.child.children(recursive=True)
+    service.child.stdin.close()
+    for process in psutil.wait_procs(processes, STOP_SECONDS)[1]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    service.child.wait()
 
 
 def launch_app(samples: SampleCollection, *, port: int | None = None, **options: Any) -> fo.Session:

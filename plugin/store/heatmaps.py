@@ -12,6 +12,9 @@ from .fields import Field
 from .scores import examples_by_id
 from .targets import Target
 
+MOST_MAPS = 5000
+"""For a run that maps only what it flags. Nobody looks at more."""
+
 
 def heatmap_field(name: str, description: str) -> Field:
     """Declare a field of heatmaps. Samples and frames can have one, and labels cannot."""

@@ -238,7 +238,7 @@ def _describe_run(dataset: fo.Dataset, key: str, thumbnails: bool, section: Sect
 
 def _ends(run: Run) -> Iterator[tuple[str, list[str]]]:
     """Show the items at both ends of each of a run's scores."""
-    paths = [path for path in run.present_paths if isinstance(run.dataset.get_field(path), fo.FloatField)]
+    paths = run.score_paths
     for path in paths[:MOST_FIELDS]:
         title = run.title_of(path) if isinstance(run, ComponentRun) else path
         for end, descending in (("lowest", False), ("highest", True)):

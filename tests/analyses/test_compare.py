@@ -112,7 +112,7 @@ def test_samples_and_units_on_both_sides_are_reported(batches):
 def test_with_too_few_units_no_test_is_possible(batches):
     with pytest.warns(UserWarning, match="No test is possible") as caught:
         run = el.compare(*halves(batches), unit="batch")
-    assert caught[0].filename == __file__
+    assert caught.pop(el.ResultWarning).filename == __file__
     assert run.findings[0].name == "place of car (objects)"
     assert {(finding.p_value, finding.significant) for finding in run.findings} == {(None, False)}
 

@@ -157,7 +157,7 @@ def test_the_quick_score_comes_first_and_a_survey_completes_it(dataset, monkeypa
 
     run = el.find_edge_cases(dataset, key="early")
     assert dataset.values("early_score") == dataset.values("edge_score")
-    assert not (run.is_unfinished or run.changes().edited)
+    assert (run.is_unfinished, set(run.changes().edited)) == (False, set())
 
 
 def test_without_the_second_download_it_says_what_it_misses(dataset, monkeypatch):

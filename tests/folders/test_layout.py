@@ -1,9 +1,10 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import eigenlens as el
-from eigenlens.plugin.folders.layout import Layout
+from eigenlens.plugin.folders.layout import NEVER_CLASSES, Layout
+from eigenlens.plugin.folders.names import words
 from eigenlens.plugin.store.sides import usual_comparison
 from support.folders import Folder
 
@@ -73,6 +74,7 @@ def test_cities_that_no_two_splits_share_are_no_classes():
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="/\0"), max_size=20))
 def test_any_class_name_is_kept_as_it_is(text):
+    assume(NEVER_CLASSES.isdisjoint(words(text)))
     folder = f"train/<{text}>"
 
     assert meanings([folder, "train/cat"], choice="folders")[folder] == f"train <{text}> -"

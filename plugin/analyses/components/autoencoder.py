@@ -1,6 +1,6 @@
 """Components of an autoencoder's codes ("Push it to the Limit", arXiv 1910.02713)."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 import plotly.graph_objects as go
@@ -9,7 +9,8 @@ from pydantic import Field as Limits
 
 from ...core.autoencoder.presets import PRESETS
 from ...core.components.basis import Basis, check_enough_rows, fit_components
-from ...core.images import ImageReader, read_thumbnails
+from ...core.images import ImageReader, in_batches, read_thumbnails
+from ...core.images.heatmaps import to_heatmap
 from ...core.runtime.cache import cache_folder
 from ...core.runtime.progress import Report
 from ...core.runtime.rows import Rows
@@ -29,14 +30,19 @@ from ...runs.options import (
 from ...runs.run import Scoring, readable
 from ...runs.weights import pack_weights, unpack_weights
 from ...store.fields import Field
+from ...store.heatmaps import MOST_MAPS, heatmap_field, stored_heatmap
 from ...store.items import Items, first_items, list_items
 from ...store.records import Body
+from ...store.tables import Column
 from .run import ComponentRun, component_outputs, fitted
 
 if TYPE_CHECKING:
     from ...core.autoencoder.model import Autoencoder
 
 RECONSTRUCTIONS = 8
+MAPPED_SHARE = 0.02
+MAP_SIDE = 64
+MAPS_A_BATCH = 64
 END_PERCENTILES = (0.5, 99.5)  # Far enough out to show what a tail looks like, yet among real images.
 
 
@@ -70,7 +76,10 @@ class AutoencoderRun(ComponentRun):
         pixels = read_thumbnails(reader, (height, width), channels, report=report)
         items, skipped = readable(items, reader)
         codes, errors = model.encode(pixels, report)
-        return self._scoring(items, [*self.basis.transform(codes).T, errors], skipped, reader.scale)
+        columns: list[Column] = [*self.basis.transform(codes).T, errors]
+        if (least := self.body.details.get("mapped_error")) is not None:
+            columns.append(_error_maps(model, pixels, codes, errors > least))
+        return self._scoring(items, columns, skipped, reader.scale)
 
 
 def _check(
@@ -80,7 +89,10 @@ def _check(
     check_enough_rows(len(items), n_components)
     meaning = "the autoencoder's codes, in standard deviations"
     error = Field("error", "The autoencoder's mean squared reconstruction error, for pixels from 0 to 1")
-    return component_outputs("ae", items.target, method, n_components, meaning, error)
+    maps = (
+        [] if items.target.labels else [heatmap_field("error_map", "Where a high reconstruction error lies")]
+    )
+    return component_outputs("ae", items.target, method, n_components, meaning, error, *maps)
 
 
 @declared
@@ -147,7 +159,22 @@ def compute_autoencoder_components(
         }
         notes = [*reader.notes, *training.notes, *basis.notes]
         body = Body({"feature_shape": codes.shape[1:]}, arrays, skipped, notes, scale=reader.scale)
-        return fitted(draft, basis).save_columns(AutoencoderRun, body, items, [*scores.T, errors])
+        columns: list[Column] = [*scores.T, errors]
+        if not items.target.labels:
+            least = float(np.quantile(errors, 1 - min(MAPPED_SHARE, MOST_MAPS / len(errors))))
+            body.details["mapped_error"] = least
+            columns.append(_error_maps(training.model, pixels, codes, errors > least))
+        return fitted(draft, basis).save_columns(AutoencoderRun, body, items, columns)
+
+
+def _error_maps(model: Autoencoder, images: Rows, codes: Rows, is_wanted: np.ndarray) -> list[Any]:
+    """Give a heatmap of the squared error for some images, and None for the others."""
+    maps: list[Any] = [None] * len(images)
+    for batch in in_batches(np.flatnonzero(is_wanted).tolist(), MAPS_A_BATCH):
+        differences = model.decode(codes[np.array(batch)]).astype(np.float32) - images[np.array(batch)]
+        for position, squares in zip(batch, np.square(differences).mean(axis=3), strict=True):
+            maps[position] = stored_heatmap(to_heatmap(squares, MAP_SIDE))
+    return maps
 
 
 def _decode_ends(model: Autoencoder, basis: Basis, scores: np.ndarray) -> np.ndarray:

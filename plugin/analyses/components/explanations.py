@@ -27,7 +27,7 @@ MEASURES = [*SIGNALS, *TRAITS]
 
 def explain(run: ComponentRun) -> dict[str, Explanation]:
     """Explain each of a run's fields that still exists and has scores."""
-    paths = [path for path in run.present_paths if find_examples(run.dataset, path, count=1)]
+    paths = [path for path in run.score_paths if find_examples(run.dataset, path, count=1)]
     if not paths:
         return {}
     examples, scores = _read_scores(run, paths)

@@ -19,13 +19,11 @@ from ...core.edge_cases.ranking import Ranking, rank
 from ...core.edge_cases.reasons import Norms
 from ...store.fields import Field
 from ...store.groups import Groups
-from ...store.heatmaps import heatmap_field, stored_heatmap
+from ...store.heatmaps import MOST_MAPS, heatmap_field, stored_heatmap
 from ...store.ids import pack_ids
 from ...store.items import Items
 from ...store.tables import Table
 from ...store.targets import Target
-
-MOST_MAPS = 5000
 
 
 def edge_fields(target: Target, has_content: bool, has_labels: bool) -> list[Field]:

@@ -59,10 +59,8 @@ def _best_map(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nda
     is_real = (first["frame"] != 0) & (frames != 0)
     quality = np.maximum(1 - distances.min(axis=2).astype(np.float32) / NEAR, 0) * is_real
     # A round spot has a keypoint for each of several directions, and is still one piece of evidence.
-    is_same_place: np.ndarray = here[:, None] == here[:, :, None]
-    quality /= is_same_place.sum(axis=2)
-    own_frames: np.ndarray = np.where(is_real, first["frame"], 1)
-    turns = frames / own_frames
+    quality /= np.sum(here[:, None] == here[:, :, None], axis=2)
+    turns = frames / np.where(is_real, first["frame"], 1)
 
     # By pair, guessing match and checked match.
     expected = turns[:, :, None] * (here[:, None] - here[:, :, None])

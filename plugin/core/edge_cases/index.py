@@ -67,7 +67,7 @@ class Index:
         return positions, np.minimum.accumulate(likeness[positions])
 
     def of_kind(self, kind: int) -> tuple[np.ndarray, int]:
-        """Rank the flagged images of a kind by its degree, and then milder or similar ones. Count the flagged."""
+        """Rank the flagged images of a kind by degree, then milder or similar ones. Count the flagged."""
         is_flagged, is_of_kind = self.scores > THRESHOLD, self.kinds == kind
         if kind == LOOK:
             is_of_kind &= self.groups < 0

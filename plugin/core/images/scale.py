@@ -84,7 +84,5 @@ def _stretch(values: np.ndarray, black: float, white: float) -> np.ndarray:
             strip -= black
             strip *= 255 / (white - black)
         # Unlike clip, fmax turns NaN into zero.
-        np.fmax(strip, 0, out=strip)
-        np.fmin(strip, 255, out=strip)
-        levels[top : top + step] = np.rint(strip, out=strip)
+        levels[top : top + step] = np.rint(np.fmin(np.fmax(strip, 0, out=strip), 255, out=strip), out=strip)
     return levels

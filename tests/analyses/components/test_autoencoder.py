@@ -4,7 +4,7 @@ import sys
 import numpy as np
 
 import eigenlens as el
-from support.datasets import scores_of
+from support.datasets import blobs, dataset_of, scores_of, write_images
 
 
 def test_a_run_has_scores_errors_pictures_and_a_model_that_scores_again(dataset):
@@ -32,3 +32,17 @@ def test_torch_is_not_loaded_until_it_is_needed():
         "import sys, eigenlens as el; el.compute_autoencoder_components; sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_highest_errors_get_a_heatmap_that_shows_where(tmp_path):
+    images = blobs(60)
+    images[0, 2:6, 24:28] = 255
+    dataset = dataset_of(write_images(tmp_path, images))
+
+    run = el.compute_autoencoder_components(dataset, n_components=2, size=32, max_seconds=5)
+    other = run.apply(dataset_of(dataset.values("filepath")[:5])).dataset
+
+    for heatmap in (dataset.first().ae_pc_error_map.map, other.first().ae_pc_error_map.map):
+        row, column = np.unravel_index(heatmap.argmax(), heatmap.shape)
+        assert (row // 2 in range(2, 6), column // 2 in range(24, 28)) == (True, True)
+    assert dataset.count("ae_pc_error_map") == 2
