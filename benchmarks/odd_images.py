@@ -127,7 +127,8 @@ def wrong_labels() -> Iterator[str]:
     labels = np.unique(list(votes.values()), return_inverse=True)[1]
     embeddings = peer_embeddings(list(votes), fastest_dtype(CPU), side=112)
     chances = cross_val_predict(LogisticRegression(max_iter=300), embeddings, labels, method="predict_proba")
-    yield f"  cleanlab at 112 px {average_precision_score(is_wrong, -get_label_quality_scores(labels, chances)):.3f}"
+    quality = get_label_quality_scores(labels, chances)
+    yield f"  cleanlab at 112 px {average_precision_score(is_wrong, -quality):.3f}"
 
 
 def run() -> Iterator[str]:

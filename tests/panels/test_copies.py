@@ -69,7 +69,7 @@ def test_the_queue_lists_a_picture_once_and_a_decision_offers_its_copies(tmp_pat
     el.find_copies(dataset)
     el.find_edge_cases(dataset)
     panel = Panel(ReviewPage, dataset)
-    panel.use("section", "Single oddities")
+    panel.use("section", "Does not look like the others")
     panel.use("slider", "Take", 1)
     assert len(set(dataset.values("id")[200:]) & set(panel.grid.values("id"))) == 1
     panel.use("button", "Tag for removal")

@@ -81,7 +81,8 @@ def test_it_gives_exactly_the_scores_of_single_calls_without_a_cache(tmp_path, m
         el.find_edge_cases,
     ):
         run = compute(alone)
-        assert together.values(run.fields) == alone.values(run.fields)
+        fields = [field.replace("edge_map", "edge_map.map") for field in run.fields]
+        np.testing.assert_equal(together.values(fields), alone.values(fields))
         assert list(el.load_run(together, run.key).skipped) == [together.last().id]
 
 
