@@ -28,10 +28,6 @@ def rows_of(panel):
     return panel.all("section")[1:]
 
 
-def keep_of(panel):
-    return next(button["event"] for button in panel.all("button") if button["label"] == "Keep")
-
-
 def batch_of(panel):
     pictures = panel.all("picture", panel.find("section", "Next to review"))
     return [picture for picture in pictures if "marked" in picture]
@@ -107,7 +103,7 @@ def test_decisions_advance_survive_a_rerun_and_can_be_undone(dataset):
     confirm = panel.find("button", f"Tag {len(first)} ")["event"]
     panel.send(confirm)
     panel.send(confirm)  # A double click.
-    panel.send(keep_of(panel))
+    panel.use("button", "Keep")
     assert [dataset.match_tags(tag).values("id") for tag in ("remove", "keep")] == [first, second]
 
     el.find_edge_cases(dataset)
@@ -146,7 +142,7 @@ def test_only_what_the_grid_shows_of_a_selection_is_tagged(dataset):
 def test_a_click_that_was_meant_for_the_group_before_decides_nothing(dataset):
     panel = Panel(ReviewPage, dataset)
     panel.use("button", "Next group")
-    first, keep = panel.grid.values("id"), keep_of(panel)
+    first, keep = panel.grid.values("id"), panel.find("button", "Keep")["event"]
     panel.send(keep)
     panel.send(keep)
     assert set(dataset.match_tags("keep").values("id")) == set(first)
@@ -177,7 +173,7 @@ def test_an_image_that_the_slider_took_in_does_not_get_the_groups_reason(dataset
     panel = Panel(ReviewPage, dataset)
     panel.use("button", "Next group")
     panel.use("slider", "Take", 8 + 5)
-    panel.send(keep_of(panel))
+    panel.use("button", "Keep")
 
     kept = dataset.match_tags("keep")
     assert kept.exists("edge_reason").values("keep_reason") == kept.exists("edge_reason").values(

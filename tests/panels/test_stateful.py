@@ -65,7 +65,7 @@ def test_the_database_the_counts_and_the_pages_follow_a_plain_model(analysed):
             is_reversal = all(self.tags[id_] not in (None, tag) for id_ in chosen)
             self.record([id_ for id_ in chosen if is_reversal or self.tags[id_] is None], tag)
 
-        @rule(row=st.integers(0, 1), tag=TAGS)
+        @rule(row=st.integers(1, 2), tag=TAGS)
         def decide_a_row(self, row, tag):
             self.review.send(self.review.all("section")[row]["event"])
             shown = self.review.grid.values("id")
@@ -115,7 +115,7 @@ def test_the_database_the_counts_and_the_pages_follow_a_plain_model(analysed):
         def review_counts_the_undecided(self):
             self.review.send(None)
             waiting = sum(self.tags.get(id_, "deleted") is None for id_ in flagged)
-            assert re.search(rf"^{waiting} samples? to review", self.review.text, re.MULTILINE)
+            assert re.search(rf"^{waiting} samples? flagged and undecided", self.review.text, re.MULTILINE)
 
         @invariant()
         def means_tell_whether_they_are_stale_and_select_by_todays_labels(self):

@@ -39,12 +39,12 @@ class Panel:
         return found + [match for child in widget.get("children", []) for match in self.all(kind, child)]
 
     def find(self, kind, label):
-        return next(
-            widget for widget in self.all(kind) if widget.get("label", widget.get("title")).startswith(label)
-        )
+        labelled = [(widget.get("label", widget.get("title")), widget) for widget in self.all(kind)]
+        exact = [widget for text, widget in labelled if text == label]
+        return next(iter(exact or [widget for text, widget in labelled if text.startswith(label)]))
 
     def use(self, kind, label, *value):
-        """Click the first widget whose label starts so, or give it a value."""
+        """Click the widget whose label is, or else starts, so, or give it a value."""
         self.send(self.find(kind, label)["event"], **({"value": value[0]} if value else {}))
 
     @property
