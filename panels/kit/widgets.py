@@ -32,6 +32,11 @@ def column(*children: Child) -> Widget:
     return _widget("column", children=_present(children))
 
 
+def stack(*children: Child) -> Widget:
+    """Stack widgets closely, in a frame that shows that they belong together."""
+    return _widget("stack", children=_present(children))
+
+
 def row(*children: Child) -> Widget:
     """Line widgets up, wrapping in a narrow pane."""
     return _widget("row", children=_present(children))

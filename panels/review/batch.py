@@ -163,7 +163,7 @@ class BatchPage(RunPage[EdgeCaseRun]):
             )
             beside = on(self.show_beside, ids=[example.id, *(each.id for each in nearest)])
             ordinary = self.plain_pictures(nearest, beside)
-            cards.append(ui.column(odd, ui.strip(ordinary, NEAREST)))
+            cards.append(ui.stack(odd, ui.strip(ordinary, NEAREST)))
         return cards
 
     @action

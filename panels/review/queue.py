@@ -201,7 +201,7 @@ class QueuePage(BatchPage):
         queue = self.queue
         # `new` comes first, as reading it records the visit, also to an empty queue.
         if not self.new and not queue:
-            return ui.column(ui.notice("Nothing stands out. These are the least typical."), self.batch_row())
+            return ui.column(ui.notice("Nothing stands out enough to be flagged."), self.batch_row())
         listed, opened = self._listed(), -1 if self.opened is None else self.opened
         shown, pager = self.paged(listed, ROWS_A_PAGE)
         before, after = [each for each in listed if each < opened], [each for each in listed if each > opened]
@@ -213,7 +213,7 @@ class QueuePage(BatchPage):
         waiting = noun(self.run.header.target, counts["undecided"])
         return ui.column(
             self.batch_row(),
-            ui.text(f"{waiting} flagged and undecided. Odd is not the same as wrong.", "hint"),
+            ui.text(f"{waiting} to review in these rows. Odd is not the same as wrong.", "hint"),
             ui.row(
                 ui.toggle("Show", self.state.get("only", "all"), filters, on(self.list_only)),
                 ui.spacer(),

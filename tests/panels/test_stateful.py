@@ -115,7 +115,7 @@ def test_the_database_the_counts_and_the_pages_follow_a_plain_model(analysed):
         def review_counts_the_undecided(self):
             self.review.send(None)
             waiting = sum(self.tags.get(id_, "deleted") is None for id_ in flagged)
-            assert re.search(rf"^{waiting} samples? flagged and undecided", self.review.text, re.MULTILINE)
+            assert re.search(rf"^{waiting} samples? to review", self.review.text, re.MULTILINE)
 
         @invariant()
         def means_tell_whether_they_are_stale_and_select_by_todays_labels(self):

@@ -28,6 +28,12 @@ export function column({ children }: Widgets["column"]) {
   );
 }
 
+export function stack({ children }: Widgets["stack"]) {
+  return (
+    <Box sx={{ minWidth: 0, p: 0.5, borderRadius: 1, bgcolor: "background.level2" }}>{drawAll(children)}</Box>
+  );
+}
+
 export function row({ children }: Widgets["row"]) {
   return <Box sx={LINE}>{drawAll(children)}</Box>;
 }

@@ -7,6 +7,7 @@ type Choice = { label: string; value?: string; options: [string, string][]; even
 
 export type Widgets = {
   column: Parent;
+  stack: Parent;
   row: Parent;
   beside: Parent;
   footer: Parent;

@@ -53,6 +53,7 @@ WORTH_SHOWING_EARLY = 500
 
 _MISSED = "off-topic images, wrong labels, small defects and stamps"
 LOOK_ONLY = f"Only how the images were captured is judged. Without DINOv2, {_MISSED} are mostly missed."
+LABELS_UNCHECKED = "The labels were not checked, as their classes are too small or look too much alike."
 UNFINISHED = (
     f"This is the quick score. The search for {_MISSED} follows. If it was stopped, compute this again."
 )
@@ -185,6 +186,8 @@ class _Search:
         self.assessment = self.assessment.with_content(inspection, model, content, self._labels)
         self._body.details["embedder"] = embedder.revision
         self._body.arrays.update(model.to_arrays())
+        if self._labels and len(self._labels) > 1 and not model.labels:
+            self._body.notes.append(LABELS_UNCHECKED)
 
     def results(self, *notes: str) -> tuple[Body, list[Table]]:
         """Group the flagged images, and give what is to be stored."""

@@ -143,9 +143,10 @@ class EdgeCaseRun(Run):
     def _positions_of(self, ids: Iterable[str], count: int) -> np.ndarray:
         if count < 1:
             raise InputError(f"count={count} is not allowed. Ask for 1 or more.")
-        positions = self.index.find(
-            index_ids(filter(ObjectId.is_valid, [ids] if isinstance(ids, str) else ids))
+        given = (
+            ids.values("id") if isinstance(ids, SampleCollection) else [ids] if isinstance(ids, str) else ids
         )
+        positions = self.index.find(index_ids(filter(ObjectId.is_valid, given)))
         if not len(positions):
             raise InputError(
                 f"The run '{self.key}' has scored none of these. Choose others, or apply it first."
@@ -166,6 +167,10 @@ class EdgeCaseRun(Run):
 
     def figures(self) -> dict[str, go.Figure]:
         return {"Groups": self.figure(), "Scores": self.score_figure()}
+
+    def __str__(self) -> str:
+        scores = self.index.scores
+        return f"{super().__str__()}. {np.sum(scores > self.threshold):,} of {len(scores):,} are flagged."
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         assessment, skipped, scale = self._assess(samples, items, report)

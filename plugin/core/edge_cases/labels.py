@@ -14,13 +14,13 @@ from .distance import FOLDS, folds_of
 
 MOST_CLASSES = 2000
 SHRINKAGE = 0.2
+LEAST_SKILL = 0.4
+"""Labels are checked only if held-out accuracy goes so far from chance towards perfection."""
 
 
 @dataclass(frozen=True)
 class LabelModel:
     """Linear discriminants, calibrated on images that they did not see.
-
-    Where the classes cannot be told apart, that leaves all about equally likely, and accuses no label.
 
     Attributes:
         classes: Those that are large enough to be judged, in rising order.
@@ -34,7 +34,7 @@ class LabelModel:
 
     @classmethod
     def fit(cls, embeddings: Rows, labels: np.ndarray, sample: np.ndarray, seed: int) -> LabelModel | None:
-        """Take the class means from all rows and the rest from a `sample`. None without two classes."""
+        """Take the class means from all rows and the rest from a `sample`. None if that tells too little."""
         counts = np.bincount(labels[labels >= 0])
         largest = np.argsort(-counts, stable=True)[:MOST_CLASSES]
         classes = np.sort(largest[counts[largest] >= FEWEST])
@@ -50,6 +50,9 @@ class LabelModel:
             weights.append(solve(_covariance(rows[seen] - means[truth[seen]]), means.T, assume_a="pos"))
             offsets.append(-np.vecdot(means, weights[-1].T) / 2)
             logits[~seen] = rows[~seen] @ weights[-1] + offsets[-1]
+        recalls = np.bincount(truth, logits.argmax(axis=1) == truth) / np.bincount(truth).clip(1)
+        if recalls[np.unique(truth)].mean() < LEAST_SKILL + (1 - LEAST_SKILL) / len(classes):
+            return None
         trust = _trust(logits, truth)
         return cls(classes, *(trust * np.array(each, np.float32) for each in (weights, offsets)))
 

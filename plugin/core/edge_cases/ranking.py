@@ -22,9 +22,13 @@ FLAGGED_SUBJECT = (2.7, 4.2)
 FLAGGED_SPOT = (5.5, 2.4)
 FLAGGED_FAULT = (6.5, THRESHOLD)
 FLAGGED_LOOK = (20.0, 6.0)  # Without a fault that has a name.
-EVEN_ODDS = 2.5
+EVEN_ODDS = 3.5
 """The score of an image that looks as much like another class as like its own."""
-FLAGGED_ODDS = np.log(20)
+FLAGGED_ODDS = np.log(10)
+CLEAR_ODDS = -np.log(30)  # An image that is this clearly of its own class is hardly off topic.
+BLATANT = 2
+"""A fault of this degree is flagged in any dataset in which it is at all rare."""
+RARE_LOOK = 2.5
 HINT_OF_FAULT = 0.6
 
 
@@ -59,8 +63,10 @@ def rank(
     is_blank = degrees[:, BLANK] >= 1
     fault = np.where(is_blank, BLANK, degrees[:, FAULTS].argmax(axis=1))
     worst = degrees[:, FAULTS].max(axis=1)
-    # Blank and stamped images are flagged however common, but go behind any that are truly far out.
-    floors = np.where(is_blank, THRESHOLD + 0.01 + np.log10(degrees[:, BLANK].clip(1)) / 10, -np.inf)
+    # A white background passes for any degree of overexposure.
+    is_blatant = (worst >= BLATANT) & (fault != NAMES.index("overexposed")) & (looks.scores > RARE_LOOK)
+    # These, and stamped images, are always flagged, but go behind any that are truly far out.
+    floors = np.where(is_blank | is_blatant, THRESHOLD + 0.01 + np.log10(worst.clip(1)) / 10, -np.inf)
     look, stamps = looks.scores, np.full(len(floors), -1)
     subject = spot = np.full(len(floors), np.nan)
     degrees[:, LOOK], rivals = look, [LOOK]
@@ -71,11 +77,10 @@ def rank(
         stamped = THRESHOLD + 0.01 + content.stamp_likeness - SAME_STAMP
         floors = np.where(stamps >= 0, np.maximum(floors, stamped), floors)
         degrees[:, LOOK] = look = _trusted_look(look, worst >= 1, uniformity)
-        degrees[:, SUBJECT] = _flagged_from(content.subjects, FLAGGED_SUBJECT, uniformity)
+        degrees[:, LABEL], doubt = _judge_labels(content.label_odds)
+        degrees[:, SUBJECT] = doubt * _flagged_from(content.subjects, FLAGGED_SUBJECT, uniformity)
         degrees[:, SPOT] = spot = _flagged_from(content.spots, FLAGGED_SPOT, uniformity)
-        label = EVEN_ODDS + (THRESHOLD - EVEN_ODDS) * content.label_odds / FLAGGED_ODDS
-        degrees[:, LABEL] = label.clip(-1000)
-        subject, rivals = np.maximum(degrees[:, SUBJECT], label), [LOOK, SUBJECT, LABEL, SPOT]
+        subject, rivals = degrees[:, [SUBJECT, LABEL]].max(axis=1), [LOOK, SUBJECT, LABEL, SPOT]
     scores = np.maximum(degrees[:, rivals].max(axis=1), floors).astype(np.float32)
 
     is_flagged, strongest = scores > THRESHOLD, np.take(rivals, degrees[:, rivals].argmax(axis=1))
@@ -98,6 +103,15 @@ def rank(
 def _flagged_from(deviations: np.ndarray, limits: tuple[float, float], uniformity: float) -> np.ndarray:
     """Scale a score to pass THRESHOLD at its limit. It grows as the surprise does: with the square."""
     return THRESHOLD * deviations * abs(deviations) / np.interp(uniformity, [0, 1], limits) ** 2
+
+
+def _judge_labels(odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turn the log odds against each label into a score, and into the weight of the off-topic score."""
+    is_judged = np.isfinite(odds)
+    scores = np.interp(odds, [CLEAR_ODDS, 0, FLAGGED_ODDS], [0, EVEN_ODDS, THRESHOLD])
+    scores += (odds - FLAGGED_ODDS).clip(0) / 2
+    weights = np.interp(odds, [CLEAR_ODDS, 0], [0.5, 1])
+    return np.where(is_judged, scores, -np.inf), np.where(is_judged, weights, 1)
 
 
 def _trusted_look(look: np.ndarray, has_fault: np.ndarray, uniformity: float) -> np.ndarray:

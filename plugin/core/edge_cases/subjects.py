@@ -11,7 +11,7 @@ from .distance import folds_of, robust_scale
 
 PATCH_WEIGHT = 0.6  # Of the mean patch, beside the class token.
 AXES = 96
-SHRINKAGE = 5.0
+SHRINKAGE = 3.0
 NEIGHBOURS = 30
 LEAST_SPREAD = 0.03
 ROUNDS = 2

@@ -95,8 +95,7 @@ def test_wrong_labels_are_found_with_their_true_class(seed):
 def test_labels_that_the_images_do_not_show_are_never_accused(seed):
     rng = np.random.default_rng(seed)
     vectors, labels = subjects(rng, [300])[0], rng.choice(3, 300, p=[0.8, 0.1, 0.1])
-    odds, _ = LabelModel.fit(vectors, labels, np.arange(300), seed)(vectors, labels)
-    assert odds.max() < FLAGGED_ODDS
+    assert LabelModel.fit(vectors, labels, np.arange(300), seed) is None
 
 
 def ranked(look, blank=0.0, blurred=0.0, subject=0.0, uniformity=0.0):
@@ -111,6 +110,9 @@ def ranked(look, blank=0.0, blurred=0.0, subject=0.0, uniformity=0.0):
     [
         ({"look": 9}, None),
         ({"look": 9, "blurred": 2}, "blurred"),
+        ({"look": 3, "blurred": 1.2}, None),
+        ({"look": 3, "blurred": 4}, "blurred"),
+        ({"look": 1, "blurred": 4}, None),
         ({"look": 9, "uniformity": 1}, "look"),
         ({"look": 0, "subject": 3}, "subject"),
         ({"look": 0, "subject": 3, "uniformity": 1}, None),
