@@ -16,7 +16,7 @@ from ._harness import dataset_of, images_in, measure, pack
 from .odd_images import CPU, peer_embeddings
 
 COUNT = 5000
-PEER_COUNT = 320  # Its time grows in step with the count.
+PEER_COUNT = 160  # Its time grows in step with the count.
 
 
 def photos() -> list[Path]:

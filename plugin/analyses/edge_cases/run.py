@@ -143,9 +143,9 @@ class EdgeCaseRun(Run):
     def _positions_of(self, ids: Iterable[str], count: int) -> np.ndarray:
         if count < 1:
             raise InputError(f"count={count} is not allowed. Ask for 1 or more.")
-        given = (
-            ids.values("id") if isinstance(ids, SampleCollection) else [ids] if isinstance(ids, str) else ids
-        )
+        if isinstance(ids, SampleCollection):
+            ids = ids.values("id")
+        given = [ids] if isinstance(ids, str) else ids
         positions = self.index.find(index_ids(filter(ObjectId.is_valid, given)))
         if not len(positions):
             raise InputError(
