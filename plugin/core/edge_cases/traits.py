@@ -131,7 +131,7 @@ def measure(pixels: np.ndarray, thumbnail: np.ndarray, version: int = signals.VE
     )
     # Near 1.41 for edges that are upright or level, and 0.71 for those at 45 degrees.
     upright = (rising + falling) / (vertical + horizontal) / np.sqrt(2)
-    return np.hstack(
+    return np.concatenate(
         [
             np.subtract(sides, [sides[1], sides[0], sides[3], sides[2]]).clip(0),
             [max(0, black[::7, ::7].min() - middle)],
