@@ -134,7 +134,7 @@ def measure(pixels: np.ndarray, thumbnail: np.ndarray, version: int = signals.VE
     return np.concatenate(
         [
             np.subtract(sides, [sides[1], sides[0], sides[3], sides[2]]).clip(0),
-            [max(0, black[::7, ::7].min() - middle)],
+            [max(0.0, float(black[::7, ::7].min() - middle))],
             shared,
             [np.abs(down.mean(axis=1)).max(), np.abs(across.mean(axis=0)).max()],
             [upright, _confirmed(horizontal / vertical, pixels)],
