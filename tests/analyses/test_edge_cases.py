@@ -187,7 +187,8 @@ def test_an_image_is_judged_against_its_own_class(tmp_path):
     scores = dataset.values("edge_score")
 
     assert dataset.first().all_reason is None
-    assert dataset.first().edge_reason.startswith("Darker")
+    assert dataset.first().edge_reason == f"Looks like {HOSTILE[2]}, but is labelled {HOSTILE[3]}"
+    assert dataset.first().edge_look > run.threshold
     assert np.argmax(scores) == 0
     run.apply(dataset.limit(1))
     assert dataset.first().edge_score == pytest.approx(scores[0], abs=0.05)

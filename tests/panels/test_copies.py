@@ -67,9 +67,11 @@ def test_the_queue_lists_a_picture_once_and_a_decision_offers_its_copies(tmp_pat
     images = [*blobs(200, side=64), *map(np.asarray, [odd, ImageOps.mirror(odd), ImageOps.flip(odd)])]
     dataset = dataset_of(write_images(tmp_path, images))
     el.find_copies(dataset)
-    el.find_edge_cases(dataset)
+    [kind] = [
+        kind for kind in el.find_edge_cases(dataset).kinds if kind.ranked[0] in dataset[200:].values("id")
+    ]
     panel = Panel(ReviewPage, dataset)
-    panel.use("section", "Does not look like the others")
+    panel.use("section", kind.title)
     panel.use("slider", "Take", 1)
     assert len(set(dataset.values("id")[200:]) & set(panel.grid.values("id"))) == 1
     panel.use("button", "Tag for removal")
