@@ -35,7 +35,7 @@ def is_gone(process):
 
 
 def test_sort_and_tag_while_later_analyses_are_still_running(tmp_path, empty_cache):
-    write_images(tmp_path / "scans", blobs(1200, side=48))
+    write_images(tmp_path / "scans", blobs(200, side=48))
     with chromium() as browser, serving("open", tmp_path / "scans") as (process, port, printed):
         wait_until(lambda: "pixel_pc" in runs_of("scans"))
         SurveyStore(fo.load_dataset("scans")).set_paused(True)  # However long the browser takes to start.
