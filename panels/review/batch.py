@@ -72,11 +72,8 @@ class BatchPage(RunPage[EdgeCaseRun]):
             raise InputError(
                 "Those were no longer the next images, so nothing more was decided. Look at these."
             )
-        rows, marked, time = (
-            self.run.header.target.rows_of(image_slices(self.dataset)),
-            self._marked_among(ids),
-            datetime.now(UTC),
-        )
+        rows = self.run.header.target.rows_of(image_slices(self.dataset))
+        marked, time = self._marked_among(ids), datetime.now(UTC)
         if marked:
             decisions.add_tag(rows.select(marked), TAG, self.own_reasons(marked, REASON), False, time)
         if others := [id_ for id_ in ids if id_ not in marked]:
