@@ -111,6 +111,9 @@ export function Page({ tab, respond }: { tab: string; respond: string }) {
       }}
     >
       <LinearProgress
+        // A bar that is only hidden goes on moving, and keeps the browser drawing.
+        variant={waiting ? "indeterminate" : "determinate"}
+        value={0}
         sx={{
           position: "sticky",
           top: 0,
