@@ -1,14 +1,19 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: demo test lint bundle check-bundle bench
+# pip would compile every module of torch and its kin. Python compiles those in use, and has to keep them.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test browser lint bundle check-bundle bench
 
 demo: .venv/installed
 	$(BIN)/eigenlens demo $(ARGS)
 
-test: .venv/installed-dev
+test: browser
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+browser: .venv/installed-dev
 	$(BIN)/python tests/support/chromium.py
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # The link gives mypy and import-linter the package under its own name, whatever the checkout is called.
 lint: .venv/installed-dev panels/web/node_modules .typing/numpy
@@ -39,7 +44,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --editable '.[dev]'
+	$(BIN)/pip install --no-compile --editable '.[dev]'
 	touch $@ .venv/installed
 
 # NumPy 2.6's type stubs take mypy eight minutes longer than those of 2.5. The code itself runs on the latest.

@@ -41,7 +41,7 @@ def main() -> None:
             path = DOCS / "pictures" / f"{panel}.webp"
             app.page.screenshot(path=(shot := sandbox.folder / "shot.png"))
             Image.open(shot).save(path, quality=85)
-            app.context.close()
+            app.close()
 
 
 if __name__ == "__main__":

@@ -22,10 +22,11 @@ def examples(page):
 
 @pytest.fixture(scope="module")
 def demo():
-    return make_demo(silent, n_patients=20)
+    return make_demo(silent, n_patients=10)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.usefixtures("brief_training")
 def test_the_examples_of_a_page_run_and_leave_a_result(page, demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"dataset": demo.clone(), "el": el}
@@ -40,6 +41,7 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.usefixtures("brief_training", "delete_new_datasets")
 def test_the_notebook_example_runs(demo, tmp_path, monkeypatch):
     [example] = re.findall(r"^```ipython\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
     (tmp_path / "scans").mkdir()

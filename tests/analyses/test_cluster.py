@@ -64,7 +64,7 @@ def test_results_equal_those_of_one_machine(client, scans, compute):
     [lambda few: el.compute_autoencoder_components(few, size=16, max_seconds=2), el.find_edge_cases],
 )
 def test_networks_give_the_same_scores_on_workers(client, scans, compute):
-    few = scans.limit(200)
+    few = scans.limit(48)
     run = compute(few)
     run.apply(few)
     expected = few.values(run.fields[0])

@@ -22,9 +22,12 @@ def pytest_runtest_call(item):
     app = item.funcargs.get("app")
     try:
         result = yield
+    except Exception:
+        if app:
+            app.page.screenshot(path=item.funcargs["tmp_path"] / "failure.png")
+        raise
     finally:
         if app:
-            app.page.screenshot(path=item.funcargs["tmp_path"] / "last.png")
-            app.context.close()
+            app.close()
     assert not app or app.errors + app.console_errors == []
     return result

@@ -48,8 +48,7 @@ def test_the_report_opens_with_the_network_off(app, dataset, tmp_path):
     el.tag_for_removal(dataset.limit(3), reason=HOSTILE[0])
     address = el.report(dataset, tmp_path / "report.html").as_uri()
     page, requests, complaints = app.page, [], []
-    app.context.unroute_all()
-    app.context.set_offline(True)
+    page.route("http*://**", lambda route: route.abort())
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
 

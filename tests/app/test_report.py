@@ -15,7 +15,7 @@ def test_a_report_draws_itself_from_a_file_and_asks_for_nothing(served, dataset,
     el.compare(dataset, "parity=odd", size=8)
     el.tag_for_removal(dataset.limit(3), reason=HOSTILE[0])
     address = el.report(dataset, tmp_path / "report.html", thumbnails=thumbnails).as_uri()
-    _, browser = served
+    browser = served[1].browser
     requests, complaints = [], []
 
     with browser.new_context(offline=True) as context:

@@ -4,11 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 import eigenlens as el
-from support.datasets import repeating_dataset, spoiled_dataset
+from support.datasets import repeating_dataset
 
 
-def test_review_groups_by_mouse_and_keyboard(app, reviewed):
-    dataset = reviewed.clone()
+def test_review_groups_by_mouse_and_keyboard(app, dataset):
     first, second = (dataset.match({"fault": fault}) for fault in ("cut off", "noisy"))
     app.open(dataset, "review")
 
@@ -30,15 +29,12 @@ def test_review_groups_by_mouse_and_keyboard(app, reviewed):
     assert dataset.count_sample_tags() == {"remove": len(first)}
 
 
-@pytest.fixture(scope="module")
-def reviewed(tmp_path_factory):
-    dataset = spoiled_dataset(tmp_path_factory.mktemp("spoiled"))
-    el.find_edge_cases(dataset)
-    return dataset
+@pytest.fixture
+def dataset(spoiled):
+    return spoiled
 
 
-def test_a_batch_is_marked_and_decided_by_keys(app, reviewed):
-    dataset = reviewed.clone()
+def test_a_batch_is_marked_and_decided_by_keys(app, dataset):
     shown = el.next_to_review(dataset).values("id")
     app.open(dataset, "review")
     for key in "20":
@@ -53,8 +49,7 @@ def test_a_batch_is_marked_and_decided_by_keys(app, reviewed):
     assert set(dataset.match_tags("remove").values("id")) == {shown[1], shown[9]}
 
 
-def test_a_double_click_or_one_enter_too_many_decides_one_group(app, reviewed):
-    dataset = reviewed.clone()
+def test_a_double_click_or_one_enter_too_many_decides_one_group(app, dataset):
     first, second = (dataset.match({"fault": fault}) for fault in ("cut off", "noisy"))
     app.open(dataset, "review")
     app.page.keyboard.press("n")  # The focus is on the tab.
@@ -75,8 +70,7 @@ def test_a_double_click_or_one_enter_too_many_decides_one_group(app, reviewed):
     assert dataset.count_values("remove_reason")["torn"] == dataset.count("remove_time") == len(second)
 
 
-def test_a_selection_never_outlives_its_grid_and_tiles_show_their_new_tags(app, reviewed):
-    dataset = reviewed.clone()
+def test_a_selection_never_outlives_its_grid_and_tiles_show_their_new_tags(app, dataset):
     second = dataset.match({"fault": "noisy"})
     app.open(dataset, "review")
     app.page.locator("[data-cy=checkbox-tags]").first.click()

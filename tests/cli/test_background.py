@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import eigenlens as el
 from eigenlens.plugin.store.surveys import SurveyStore
 from support.browser import App, chromium
-from support.commands import serving, wait_for_survey
+from support.commands import serving, wait_for_survey, wait_until
 from support.datasets import blobs, write_images
 
 pytestmark = pytest.mark.usefixtures("plugins_dir")
@@ -23,19 +23,12 @@ def runs_of(name):
     return el.list_runs(fo.load_dataset(name, reload=True))
 
 
-def wait_until(holds):
-    deadline = time.monotonic() + 90
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
 def is_gone(process):
     return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
 def test_sort_and_tag_while_later_analyses_are_still_running(tmp_path, empty_cache):
-    write_images(tmp_path / "scans", blobs(200, side=48))
+    write_images(tmp_path / "scans", blobs(60, side=48))
     with chromium() as browser, serving("open", tmp_path / "scans") as (process, port, printed):
         wait_until(lambda: "pixel_pc" in runs_of("scans"))
         SurveyStore(fo.load_dataset("scans")).set_paused(True)  # However long the browser takes to start.
@@ -78,7 +71,7 @@ def test_sort_and_tag_while_later_analyses_are_still_running(tmp_path, empty_cac
 
 
 def test_ctrl_c_stops_everything_and_the_next_open_goes_on(folder):
-    root = folder.add(*(f"{number}.png" for number in range(40)), files={"broken.png": "no"}).root
+    root = folder.add(*(f"{number}.png" for number in range(16)), files={"broken.png": "no"}).root
     with serving("open", root) as (process, _, _):
         wait_until(lambda: "mean" in runs_of("photos"))
         children = psutil.Process(process.pid).children(recursive=True)
@@ -99,7 +92,7 @@ def test_ctrl_c_stops_everything_and_the_next_open_goes_on(folder):
 
 
 def test_a_paused_survey_waits_and_ends_with_a_command_that_is_killed(folder):
-    root = folder.add(*(f"{number}.png" for number in range(40))).root
+    root = folder.add(*(f"{number}.png" for number in range(16))).root
     with pytest.raises(ProcessLookupError), serving("open", root) as (process, _, _):  # noqa: PT012
         SurveyStore(fo.load_dataset("photos")).set_paused(True)
         time.sleep(3)

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import venv
 import zipfile
+from pathlib import Path
 
 import fiftyone as fo
 import pytest
@@ -16,8 +17,9 @@ from playwright.sync_api import expect
 import eigenlens as el
 from eigenlens.plugin.runs.catalog import TABS
 from eigenlens.plugin.setup.install import PLUGIN_NAME, SOURCE
+from eigenlens.plugin.store.surveys import SurveyStore
 from support.browser import App, chromium
-from support.commands import ask_app, serving, wait_for_survey
+from support.commands import ask_app, serving, wait_until
 
 
 def pip(*arguments):
@@ -69,18 +71,23 @@ def test_the_demo_and_every_tab_run_from_the_wheel(wheel, tmp_path):
     python = environment / "bin/python"
     pip("--python", python, "install", wheel)
     # A plain path lends the dependencies without running the hook that finds the editable checkout.
-    (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    borrowed, own = Path(sysconfig.get_path("purelib")), next(environment.glob("lib/*/site-packages"))
+    (own / "borrowed.pth").write_text(str(borrowed))
+    shutil.copy(borrowed / "distutils-precedence.pth", own)  # FiftyOne imports distutils, from setuptools.
     where = [python, "-c", "import eigenlens; print(eigenlens.__file__)"]
     assert subprocess.check_output(where, cwd=tmp_path, text=True).startswith(str(environment))
 
-    with serving("demo", program=environment / "bin/eigenlens", cwd=tmp_path) as (process, port, printed):
-        wait_for_survey(process, printed)
+    with serving("demo", program=environment / "bin/eigenlens", cwd=tmp_path) as (_, port, printed):
+        dataset = fo.load_dataset("eigenlens-synthetic-scans")
+        wait_until(lambda: "signal" in el.list_runs(dataset))
+        SurveyStore(dataset).set_paused(True)  # The networks take minutes, and have tests of their own.
         plugins = json.loads(ask_app(port, "/plugins"))["plugins"]
         [plugin] = [plugin for plugin in plugins if plugin["name"] == PLUGIN_NAME]
         bundle = ask_app(port, plugin["js_bundle_server_path"])
         registry = json.loads(ask_app(port, "/operators", {"dataset_name": "eigenlens-synthetic-scans"}))
-        dataset = fo.load_dataset("eigenlens-synthetic-scans")
-        el.compare(dataset, "ground_truth=tumour", unit="patient")
+        dataset.reload()
+        el.find_edge_cases(dataset.limit(30))
+        el.compare(dataset.limit(300), "ground_truth=tumour", unit="patient")
         dataset.clone_sample_field("ground_truth", "guess")
         dataset.evaluate_classifications("guess", eval_key="judged", progress=False)
         el.compute_difficulty(dataset, "guess,judged")
@@ -93,4 +100,4 @@ def test_the_demo_and_every_tab_run_from_the_wheel(wheel, tmp_path):
     assert bundle == (SOURCE / "panels/dist/index.umd.js").read_bytes()
     assert "1,700 images" in printed
 
-    assert dataset.count("pixel_pc_01") == dataset.count("ae_pc_01") == 1700
+    assert dataset.count("pixel_pc_01") == dataset.count("signal_brightness") == 1700

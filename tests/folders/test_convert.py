@@ -183,6 +183,7 @@ def test_a_table_becomes_class_folders(folder):
     )
 
 
+@pytest.mark.usefixtures("brief_training")
 def test_no_export_holds_an_absolute_path_and_each_opens_again(folder, tmp_path):
     images = [f"images/{number}.tif" for number in range(12)]
     folder.add(*images, files={"labels/0.xml": voc("cat"), "masks/1.png": MASK, "images/bad.png": "x"})

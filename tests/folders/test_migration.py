@@ -77,6 +77,7 @@ def test_rows_that_a_file_gained_since_are_not_taken_for_deleted(folder):
         folder.export()
 
 
+@pytest.mark.usefixtures("brief_training", "empty_cache")
 def test_frames_and_previews_leave_the_cache(folder):
     write_video(video := folder.add("a.tif").root / "v.avi", seconds=2)
     identity = f"{video}:{video.stat().st_size}:{video.stat().st_mtime_ns}"

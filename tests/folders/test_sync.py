@@ -89,6 +89,7 @@ def test_a_missing_file_is_reported_and_its_sample_stays(folder):
     assert not folder.notes
 
 
+@pytest.mark.usefixtures("brief_training")
 def test_a_replaced_file_loses_its_scores_until_the_survey_scores_it_again(folder):
     dataset = folder.add(*(f"{number:02}.png" for number in range(12))).load()
     el.survey(dataset, progress=False)

@@ -154,8 +154,9 @@ def test_a_job_stops_at_its_next_report_once_nobody_watches():
 
 def test_a_real_worker_runs_every_long_operator_and_records_its_progress(dataset, tmp_path):
     dataset.persistent = True
+    dataset.delete_samples(dataset.skip(40))
     for field in ("ground_truth", "guess"):
-        dataset.set_values(field, [fo.Classification(label=("tench", "goldfish")[n % 2]) for n in range(80)])
+        dataset.set_values(field, [fo.Classification(label=("tench", "goldfish")[n % 2]) for n in range(40)])
     dataset.clone_sample_field("objects", "found")
     dataset.evaluate_classifications("guess", eval_key="judged", progress=False)
     dataset.evaluate_detections("found", gt_field="objects", eval_key="matched", progress=False)
@@ -189,14 +190,16 @@ def test_a_real_worker_runs_every_long_operator_and_records_its_progress(dataset
     command = [sys.executable, "-c", "from fiftyone.core.cli import main; main()", "delegated", "launch"]
     environment, stages = os.environ | {"FIFTYONE_ALLOW_LEGACY_ORCHESTRATORS": "true"}, set()
     with subprocess.Popen(command, env=environment) as worker:
-        while worker.poll() is None:
-            now = {name: service.get(id_) for name, id_ in jobs.items()}
-            stages |= {job.status and job.status.label for job in now.values()}
-            if all(job.run_state in ("completed", "failed") for job in now.values()):
-                worker.terminate()
-                break
-            time.sleep(0.2)
+        for id_ in jobs.values():
+            while worker.poll() is None and (job := service.get(id_)).run_state not in (
+                "completed",
+                "failed",
+            ):
+                stages.add(job.status and job.status.label)
+                time.sleep(0.2)
+        worker.terminate()
 
+    now = {name: service.get(id_) for name, id_ in jobs.items()}
     ended = {
         name: (job.status and job.status.progress, job.result and job.result.error)
         for name, job in now.items()

@@ -64,18 +64,18 @@ def test_a_remedy_passes_over_what_is_kept_and_past_the_grid_s_limit(dataset, mo
 
 def test_the_queue_lists_a_picture_once_and_a_decision_offers_its_copies(tmp_path):
     odd = original(0, (64, 64)).convert("L")
-    images = [*blobs(200, side=64), *map(np.asarray, [odd, ImageOps.mirror(odd), ImageOps.flip(odd)])]
+    images = [*blobs(60, side=64), *map(np.asarray, [odd, ImageOps.mirror(odd), ImageOps.flip(odd)])]
     dataset = dataset_of(write_images(tmp_path, images))
     el.find_copies(dataset)
     [kind] = [
-        kind for kind in el.find_edge_cases(dataset).kinds if kind.ranked[0] in dataset[200:].values("id")
+        kind for kind in el.find_edge_cases(dataset).kinds if kind.ranked[0] in dataset[60:].values("id")
     ]
     panel = Panel(ReviewPage, dataset)
     panel.use("section", kind.title)
     panel.use("slider", "Take", 1)
-    assert len(set(dataset.values("id")[200:]) & set(panel.grid.values("id"))) == 1
+    assert len(set(dataset.values("id")[60:]) & set(panel.grid.values("id"))) == 1
     panel.use("button", "Tag for removal")
     panel.use("button", "Tag 1 sample")
     panel.use("button", "Also remove their 2 copies")
     panel.use("button", "Tag 2 samples")
-    assert removed(dataset) == [200, 201, 202]
+    assert removed(dataset) == [60, 61, 62]

@@ -3,20 +3,12 @@ import pytest
 
 import eigenlens as el
 from eigenlens.panels.review import ReviewPage
-from support.datasets import spoiled_dataset
 from support.pages import Panel
 
 
-@pytest.fixture(scope="module")
-def reviewed(tmp_path_factory):
-    dataset = spoiled_dataset(tmp_path_factory.mktemp("spoiled"))
-    el.find_edge_cases(dataset)
-    return dataset
-
-
 @pytest.fixture
-def dataset(reviewed):
-    return reviewed.clone()
+def dataset(spoiled):
+    return spoiled
 
 
 def kinds_of(dataset):

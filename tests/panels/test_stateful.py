@@ -17,7 +17,6 @@ from hypothesis.stateful import (
 import eigenlens as el
 from eigenlens.panels.means import MeansPage
 from eigenlens.panels.review import ReviewPage
-from support.datasets import spoiled_dataset
 from support.pages import Panel
 
 TAGS = st.sampled_from(["remove", "keep"])
@@ -25,12 +24,10 @@ SOME = st.sets(st.integers(0, 19), min_size=1, max_size=4)
 
 
 @pytest.fixture
-def analysed(tmp_path):
-    dataset = spoiled_dataset(tmp_path)
-    dataset.set_values("kind", [fo.Classification(label="ab"[number % 2]) for number in range(len(dataset))])
-    el.find_edge_cases(dataset)
-    el.compute_mean_images(dataset, "kind", size=8)
-    return dataset
+def analysed(spoiled):
+    spoiled.set_values("kind", [fo.Classification(label="ab"[number % 2]) for number in range(len(spoiled))])
+    el.compute_mean_images(spoiled, "kind", size=8)
+    return spoiled
 
 
 def test_the_database_the_counts_and_the_pages_follow_a_plain_model(analysed):

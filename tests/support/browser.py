@@ -3,7 +3,6 @@
 import re
 import time
 from contextlib import contextmanager
-from urllib.parse import urlparse
 
 import fiftyone as fo
 from playwright.sync_api import expect, sync_playwright
@@ -35,10 +34,13 @@ def served_app():
 
 @contextmanager
 def chromium():
+    """Yield a browser context, whose tabs share a cache."""
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+    # A route would do too, but it turns the cache off, and the App's bundle takes seconds to compile.
+    quiet.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=quiet)
-        yield browser
+        yield browser.new_context()
         browser.close()
 
 
@@ -47,17 +49,21 @@ class App:
 
     def __init__(self, session, browser, theme="dark", size=(1600, 1000)):
         self.session = session
-        self.context = browser.new_context(viewport={"width": size[0], "height": size[1]})
-        self.context.set_default_timeout(PATIENCE_SECONDS * 1000)
-        self.context.route(lambda url: urlparse(url).hostname != "127.0.0.1", lambda route: route.abort())
-        self.context.add_init_script(f"window.IS_PLAYWRIGHT = true; localStorage['mui-mode'] = '{theme}'")
-        self.page = self.context.new_page()
+        self.page = browser.new_page()
+        self.page.set_viewport_size({"width": size[0], "height": size[1]})
+        self.page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        self.page.add_init_script(f"window.IS_PLAYWRIGHT = true; localStorage['mui-mode'] = '{theme}'")
         self.errors = []
         self.console_errors = []
         self._first_pages = []
         self.page.on("pageerror", lambda error: self.errors.append(error.message))
         self.page.on("console", self._note_complaint)
         self.page.on("response", self._note_first_page)
+
+    def close(self):
+        """Leave the next tab none of this one's settings."""
+        self.page.evaluate("origin === 'null' || localStorage.clear()")
+        self.page.close()
 
     def open(self, samples, panel="components"):
         """Show a dataset or view, with a tab of the panel beside the grid unless it is None."""

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sysconfig
 import tempfile
+import time
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,6 +49,13 @@ def wait_for_survey(process, printed):
         assert line, f"The survey never ended:\n{printed}"
         printed += line
     return printed
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 90
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def ask_app(port, path, body=None):

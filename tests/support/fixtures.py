@@ -1,8 +1,11 @@
 """Fixtures for every test that has a database. FiftyOne is imported late, once that has started."""
 
 import sys
+from dataclasses import replace
 
 import pytest
+
+from eigenlens.plugin.core.autoencoder.presets import PRESETS
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +32,37 @@ def dataset(blob_paths):
     yield dataset
     if not dataset.deleted:
         dataset.delete()
+
+
+@pytest.fixture(scope="session")
+def spoiled_original(tmp_path_factory):
+    import eigenlens as el
+    from support.datasets import spoiled_dataset
+
+    return el.find_edge_cases(spoiled_dataset(tmp_path_factory.mktemp("spoiled"))).dataset
+
+
+@pytest.fixture
+def spoiled(spoiled_original):
+    """A `spoiled_dataset` whose edge cases have been found."""
+    return spoiled_original.clone()
+
+
+@pytest.fixture
+def schedule(monkeypatch):
+    """Shorten every preset to a number of steps, and change any other of its settings."""
+
+    def shorten(steps, **changes):
+        for name, preset in PRESETS.items():
+            monkeypatch.setitem(PRESETS, name, replace(preset, steps=lambda batches: steps, **changes))
+
+    return shorten
+
+
+@pytest.fixture
+def brief_training(schedule):
+    """For tests that need an autoencoder, but not a good one."""
+    schedule(10)
 
 
 @pytest.fixture(autouse=True)

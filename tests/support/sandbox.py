@@ -35,6 +35,9 @@ class Sandbox:
             FIFTYONE_DEFAULT_DATASET_DIR=str(self.folder / "datasets"),
             FIFTYONE_DO_NOT_TRACK="true",
             FIFTYONE_PLUGINS_DIR=str(self.folder / "plugins"),
+            # These libraries' threads spin while they wait, and so hold up the other process of tests.
+            OMP_NUM_THREADS="1",
+            OPENBLAS_NUM_THREADS="1",
         )
 
     def start_database(self):

@@ -8,6 +8,8 @@ import eigenlens as el
 from eigenlens.plugin.workflows import survey
 from support.datasets import blobs, dataset_of, write_images
 
+pytestmark = pytest.mark.usefixtures("brief_training")
+
 
 def planned(dataset):
     return [step.key for step in survey._usual_steps(dataset)]
@@ -56,19 +58,9 @@ def test_without_a_network_edge_cases_come_from_an_autoencoder(dataset, monkeypa
     assert sorted_by <= set(dataset.list_indexes())
 
 
-@pytest.fixture
-def without_training(monkeypatch):
-    """Leave out the autoencoder, which reads as eigen-images do and then trains for seconds."""
-    steps = survey._usual_steps
-    monkeypatch.setattr(
-        survey, "_usual_steps", lambda images: (step for step in steps(images) if step.key != "ae_pc")
-    )
-
-
-@pytest.mark.usefixtures("without_training")
-@pytest.mark.parametrize(("suffix", "side"), [(".png", 64), (".jpg", 1500)])
+@pytest.mark.parametrize(("suffix", "side"), [(".png", 64), (".jpg", 1100)])
 def test_it_gives_exactly_the_scores_of_single_calls_without_a_cache(tmp_path, monkeypatch, suffix, side):
-    paths = write_images(tmp_path, blobs(30, side), suffix)
+    paths = write_images(tmp_path, blobs(16, side), suffix)
     together, alone = (dataset_of([*paths, tmp_path / "gone.png"]) for _ in range(2))
 
     el.survey(together)
@@ -92,7 +84,6 @@ def test_an_analysis_that_refuses_stops_no_other(blob_paths):
     assert el.list_runs(dataset) == ["ae_pc", "copy", "mean", "patch_pc", "pixel_pc", "signal"]
 
 
-@pytest.mark.usefixtures("without_training")
 def test_an_analysis_that_crashes_stops_no_other_but_a_cancel_does(blob_paths, monkeypatch):
     def cancel(stage, done):
         if stage == "Reading images":
@@ -104,7 +95,7 @@ def test_an_analysis_that_crashes_stops_no_other_but_a_cancel_does(blob_paths, m
 
     monkeypatch.setattr("eigenlens.plugin.analyses.metadata.signals.measure_picture", lambda *_, **__: 1 / 0)
     assert "No run 'signal': It failed with ZeroDivisionError" in str(el.survey(dataset))
-    assert el.list_runs(dataset) == ["copy", "mean", "patch_pc", "pixel_pc"]
+    assert el.list_runs(dataset) == ["ae_pc", "copy", "mean", "patch_pc", "pixel_pc"]
 
 
 @pytest.fixture

@@ -1,20 +1,5 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
-
-from eigenlens.plugin.core.autoencoder.presets import PRESETS
-
-
-@pytest.fixture
-def schedule(monkeypatch):
-    """Shorten every preset to a number of steps, and change any other of its settings."""
-
-    def shorten(steps, **changes):
-        for name, preset in PRESETS.items():
-            monkeypatch.setitem(PRESETS, name, replace(preset, steps=lambda batches: steps, **changes))
-
-    return shorten
 
 
 @pytest.fixture(scope="session")

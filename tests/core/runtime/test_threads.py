@@ -24,7 +24,11 @@ with within_cpu_limit(), computing_on(torch.device("cpu")):
 
 def test_every_library_keeps_to_the_cpu_limit():
     # joblib takes the least of this, the affinity and the container's quota.
-    environment = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
+    environment = os.environ | {
+        "LOKY_MAX_CPU_COUNT": "1",
+        "OMP_NUM_THREADS": "2",
+        "OPENBLAS_NUM_THREADS": "2",
+    }
     assert subprocess.check_output([sys.executable, "-c", LIMITED], env=environment, text=True) == "{1}\n"
 
 
