@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from itertools import chain
 
 from fiftyone.core.collections import SampleCollection
 
@@ -70,16 +71,20 @@ class TaggingPage(Page):
     @action
     def undo(self, time: str) -> None:
         latest = decisions.latest(self.dataset)
-        if latest and str(latest.time) == time:  # A second click must not undo the decision before it.
+        if latest and str(latest[0].time) == time:  # A second click must not undo the decision before it.
             self.take_back(latest)
             self.reload_app()
 
-    def take_back(self, tagging: Tagging) -> None:
+    def take_back(self, decision: list[Tagging]) -> None:
         """Undo a decision, and show its rows."""
-        self.reopen(*decisions.undo(self.unfocused_grid, tagging))
+        targets, ids, reasons = zip(
+            *(decisions.undo(self.unfocused_grid, each) for each in decision), strict=True
+        )
+        self.reopen(targets[0], [*chain(*ids)], reasons[0])
 
-    def undo_label(self, latest: Tagging) -> str:
-        return f"Undo {'tagging' if latest.tag == TAG else 'keeping'} {latest.tagged:,}"
+    def undo_label(self, decision: list[Tagging]) -> str:
+        parts = (f"{'tagging' if each.tag == TAG else 'keeping'} {each.tagged:,}" for each in decision)
+        return f"Undo {' and '.join(parts)}"
 
     def reopen(self, target: Target, ids: list[str], reason: str | None) -> None:
         """Show the rows whose decision has just been undone."""
@@ -135,7 +140,7 @@ class TaggingPage(Page):
         parts.append(ui.spacer())
         if latest:
             label = self.undo_label(latest)
-            parts.append(ui.button(label, on(self.undo, time=str(latest.time)), key="u", decides=True))
+            parts.append(ui.button(label, on(self.undo, time=str(latest[0].time)), key="u", decides=True))
         keep, ask = (
             on(each, seen=self.seen) if self.has_chosen else None for each in (self.keep, self.ask_to_tag)
         )

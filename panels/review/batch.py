@@ -42,6 +42,11 @@ def _ringed(
     return thumbnails(sources, run.scale, side, [heatmaps.get(id_) for id_ in ids])
 
 
+@lru_cache(maxsize=16)
+def _nearest_ordinary(run: EdgeCaseRun, ids: tuple[str, ...], count: int) -> dict[str, list[str]]:
+    return run.nearest_ordinary(ids, count)
+
+
 class BatchPage(RunPage[EdgeCaseRun]):
     """State: the ids that are `marked` for removal, and the time of the `batch` that was decided last."""
 
@@ -72,32 +77,35 @@ class BatchPage(RunPage[EdgeCaseRun]):
             raise InputError(
                 "Those were no longer the next images, so nothing more was decided. Look at these."
             )
-        rows = self.run.header.target.rows_of(image_slices(self.dataset))
+        rows = self.run.header.target.rows_with(image_slices(self.dataset), ids)
         marked, time = self._marked_among(ids), datetime.now(UTC)
         if marked:
             decisions.add_tag(rows.select(marked), TAG, self.own_reasons(marked, REASON), False, time)
         if others := [id_ for id_ in ids if id_ not in marked]:
             decisions.add_tag(rows.select(others), KEEP, REASON, False, time)
         latest = decisions.latest(self.dataset)
-        self.state |= {"marked": [], "batch": latest and str(latest.time)}
+        self.state |= {"marked": [], "batch": str(latest[0].time) if latest else None}
+        self.extend_to_copies(marked, TAG, REASON)
         if "batch" in self.marks:
             self.show_batch(self.batch.ids)
         self.reload_app()
 
-    def take_back(self, tagging: Tagging) -> None:
-        """Undo both halves of a batch's decision. Its images come back, marked as they were."""
-        halves = [each for tag in (TAG, KEEP) if (each := decisions.latest(self.dataset, [tag]))]
-        halves = [half for half in halves if half.time == tagging.time]
-        if len(halves) < 2 and not self._is_batch(tagging):
-            super().take_back(tagging)
+    def extend_to_copies(self, ids: list[str], tag: str, reason: str | None) -> None:
+        """Hear of a decision that the copies of its items may need too."""
+
+    def take_back(self, decision: list[Tagging]) -> None:
+        """A batch's images come back, marked as they were."""
+        if not self._is_batch(decision):
+            super().take_back(decision)
             return
-        undone = {half.tag: decisions.undo(self.unfocused_grid, half)[1] for half in halves}
+        undone = {each.tag: decisions.undo(self.unfocused_grid, each)[1] for each in decision}
         self.state["marked"] = undone.get(TAG, [])
+        self.extend_to_copies([], TAG, None)
         if "batch" in self.marks:
             self.show_batch(self.batch.ids)
 
-    def undo_label(self, latest: Tagging) -> str:
-        return "Undo the last batch" if self._is_batch(latest) else super().undo_label(latest)
+    def undo_label(self, decision: list[Tagging]) -> str:
+        return "Undo the last batch" if self._is_batch(decision) else super().undo_label(decision)
 
     def own_reasons(self, ids: list[str], otherwise: str) -> dict[str, str]:
         """Give the reason that each of some items was flagged for."""
@@ -115,7 +123,7 @@ class BatchPage(RunPage[EdgeCaseRun]):
 
     def nearest_ordinary(self, ids: list[str], count: int) -> list[list[Example]]:
         """Look up the ordinary items that are most like each of some."""
-        nearest = self.run.nearest_ordinary(ids, count)
+        nearest = _nearest_ordinary(self.run, tuple(ids), count)
         wanted = [each for its in nearest.values() for each in its]
         found = {
             each.id: each for each in scores.examples_by_id(self.dataset, self.run.header.target, wanted)
@@ -126,7 +134,7 @@ class BatchPage(RunPage[EdgeCaseRun]):
         batch, target = self.batch, self.run.header.target
         examples = scores.examples_by_id(self.dataset, target, batch.ids, self.run.field_names[2])
         if not examples:
-            return ui.notice("Every image has been decided.")
+            return ui.notice("Every picture has been decided.")
         marked = len(self._marked_among(batch.ids))
         label = f"Remove {marked}, keep {len(examples) - marked}" if marked else f"Keep all {len(examples)}"
         dried_up = (
@@ -151,10 +159,14 @@ class BatchPage(RunPage[EdgeCaseRun]):
     def _cards(self, examples: list[Example]) -> list[Widget]:
         ids, marked = [each.id for each in examples], self.state.get("marked", [])
         sources, cards = self.ringed_thumbnails(examples, PICTURE_SIDE), []
-        for example, source, nearest, key in zip(
-            examples, sources, self.nearest_ordinary(ids, NEAREST), KEYS, strict=False
+        for example, source, caption, nearest, key in zip(
+            examples,
+            sources,
+            self._captions(examples),
+            self.nearest_ordinary(ids, NEAREST),
+            KEYS,
+            strict=False,
         ):
-            caption = without_figures(example.value or "Not flagged")
             odd = ui.picture(
                 source, example.source.path, on(self.mark, id_=example.id), caption, example.id in marked, key
             )
@@ -162,6 +174,18 @@ class BatchPage(RunPage[EdgeCaseRun]):
             ordinary = self.plain_pictures(nearest, beside)
             cards.append(ui.stack(odd, ui.strip(ordinary, NEAREST)))
         return cards
+
+    def _captions(self, examples: list[Example]) -> list[str]:
+        """Say what is or may be wrong with each item, after the class of an object."""
+        ids, target = [each.id for each in examples], self.run.header.target
+        hints = {id_: f"Perhaps: {title.lower()}" for id_, title in self.run.suspicions(ids).items()}
+        captions = [without_figures(each.value or hints.get(each.id, "Not flagged")) for each in examples]
+        if not target.labels:
+            return captions
+        classes = {each.id: each.value for each in scores.examples_by_id(self.dataset, target, ids, "label")}
+        return [
+            ". ".join(filter(None, [classes.get(id_), text])) for id_, text in zip(ids, captions, strict=True)
+        ]
 
     @action
     def show_beside(self, ids: list[str]) -> None:
@@ -172,5 +196,5 @@ class BatchPage(RunPage[EdgeCaseRun]):
     def _marked_among(self, ids: list[str]) -> list[str]:
         return [id_ for id_ in ids if id_ in self.state.get("marked", [])]
 
-    def _is_batch(self, tagging: Tagging) -> bool:
-        return str(tagging.time) == self.state.get("batch")
+    def _is_batch(self, decision: list[Tagging]) -> bool:
+        return str(decision[0].time) == self.state.get("batch")

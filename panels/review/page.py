@@ -131,10 +131,13 @@ class ReviewPage(QueuePage):
         was_remedy = self._marked("remedy") and not self.selected
         super().decide(tag, reason)
         vars(self).pop("groups", None)
-        copies = self._undecided_copies(ids)
-        self.state["offer"] = {"ids": copies, "tag": tag, "reason": reason} if copies else None
+        self.extend_to_copies(ids, tag, reason)
         if was_remedy:
             self.unfocus()
+
+    def extend_to_copies(self, ids: list[str], tag: str, reason: str | None) -> None:
+        copies = self._undecided_copies(ids)
+        self.state["offer"] = {"ids": copies, "tag": tag, "reason": reason} if copies else None
 
     def reopen(self, target: Target, ids: list[str], reason: str | None) -> None:
         self.state.pop("offer", None)

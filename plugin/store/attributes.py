@@ -72,7 +72,7 @@ def find_attribute(samples: SampleCollection, target: Target, path: str) -> Attr
         stored = holder._handle_id_fields(full)[0] if field else full
         return Attribute(path, stored.removeprefix(f"{root}.") if on_label else stored, on_label, is_list)
     suitable = ", ".join(groupable_fields(holder)[:MOST_SUGGESTED])
-    raise InputError(f"The field '{path}' {problem}. Group by one such as: {suitable}.")
+    raise InputError(f"The field '{path}' {problem}. Choose one such as: {suitable}.")
 
 
 def read_attribute(samples: SampleCollection, items: Items, attribute: Attribute) -> list[list[Any]]:

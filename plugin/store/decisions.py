@@ -181,8 +181,8 @@ def read_decided(dataset: fo.Dataset, target: Target) -> dict[str, list[tuple[Ob
     return decided
 
 
-def latest(dataset: fo.Dataset, tags: Sequence[str] = (TAG, KEEP)) -> Tagging | None:
-    """Find the most recent tagging that still stands."""
+def latest(dataset: fo.Dataset, tags: Sequence[str] = (TAG, KEEP)) -> list[Tagging]:
+    """Find the most recent decision that still stands: a tagging, or a removal and a keeping made at once."""
     taggings = []
     for tag in tags:
         time = stamps_of(tag)[1].name
@@ -194,7 +194,8 @@ def latest(dataset: fo.Dataset, tags: Sequence[str] = (TAG, KEEP)) -> Tagging | 
             taggings += [
                 Tagging(row["_id"], row["count"], tag) for row in target.collection(dataset).aggregate(stages)
             ]
-    return max(taggings, default=None)
+    last = max((each.time for each in taggings), default=None)
+    return [each for each in taggings if each.time == last]
 
 
 def _decision(tags: list[str]) -> str | None:

@@ -76,6 +76,12 @@ class Target:
             samples = samples.to_frames()
         return samples.to_patches(self.label_field) if self.labels else samples
 
+    def rows_with(self, samples: SampleCollection, ids: list[str]) -> fo.DatasetView:
+        """View the rows with some ids, in their order. No patch is made of any other label."""
+        if self.label_field and not samples._is_generated:
+            samples = samples.select_labels(ids=ids, fields=self.in_dataset(self.label_field))
+        return self.rows_of(samples).select(ids, ordered=True)
+
     def row_path(self, name: str) -> str:
         """Give the path of the field `name` in the view that `rows_of` returns."""
         return f"{self.label_field}.{name}" if self.labels else name

@@ -119,6 +119,8 @@ def undo_removal(samples: SampleCollection) -> str:
 def undo_decision(samples: SampleCollection) -> str:
     """Take back the dataset's latest `tag_for_removal` or `tag_to_keep`, whichever came last.
 
+    A batch that was decided in Review is taken back whole.
+
     Args:
         samples: The dataset, or a view of it.
 
@@ -130,10 +132,11 @@ def undo_decision(samples: SampleCollection) -> str:
 
 def _undo(samples: SampleCollection, tags: list[str], functions: str) -> str:
     latest = decisions.latest(root_dataset(samples), tags)
-    if latest is None:
+    if not latest:
         raise InputError(f"Nothing has been tagged with {functions}, so there is nothing to undo.")
-    decisions.undo(samples, latest)
-    return f"Took the tag '{latest.tag}' off {latest.tagged:,}."
+    for tagging in latest:
+        decisions.undo(samples, tagging)
+    return " ".join(f"Took the tag '{each.tag}' off {each.tagged:,}." for each in latest)
 
 
 @declared

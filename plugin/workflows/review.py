@@ -67,24 +67,25 @@ def next_to_review(
         )
         raise InputError(f"The dataset has no run of edge cases{f' called {key!r}' if key else ''}. {remedy}")
     header = max(chosen, key=lambda each: (each.target == Target.of(samples), each.model_id))
-    rows = header.target.rows_of(samples)
-    return rows.select(next_batch(shared_run(samples, header), rows, count).ids, ordered=True)
+    return header.target.rows_with(samples, next_batch(shared_run(samples, header), samples, count).ids)
 
 
-def next_batch(run: EdgeCaseRun, rows: SampleCollection | None, count: int) -> Batch:
-    """Choose among the samples, frames or patches of a view, or among all that a run has scored."""
-    index, target = run.index, run.header.target
+def next_batch(run: EdgeCaseRun, samples: SampleCollection | None, count: int) -> Batch:
+    """Choose among the items of a view, or among all that a run has scored."""
+    index, target, group_of = run.index, run.header.target, _copy_groups(run)
     decided = decisions.read_decided(run.dataset, target)
     removed, kept = (index.find(index_ids(id_ for id_, _ in decided[tag])) for tag in (TAG, KEEP))
-    learner = Learner(index, _without_spares(run, removed), kept)
-    undecided = np.delete(np.arange(len(index.ids)), np.concatenate([removed, kept]))
+    learner = Learner(index, _without_spares(run, removed, group_of), kept)
+    kept_groups = {group_of.get(str(id_)) for id_, _ in decided[KEEP]}
+    also_fine = index.find(index_ids(id_ for id_, group in group_of.items() if group in kept_groups))
+    undecided = np.delete(np.arange(len(index.ids)), np.concatenate([removed, kept, also_fine]))
 
     def present(positions: np.ndarray) -> np.ndarray:
         ids = spell_ids(index.ids[positions])
         found = (
             decisions.read_decisions(run.dataset, target, ids)
-            if rows is None
-            else rows.select(ids).values("id")
+            if samples is None
+            else target.rows_with(samples, ids).values("id")
         )
         return positions[np.isin(ids, list(found))]
 
@@ -92,24 +93,28 @@ def next_batch(run: EdgeCaseRun, rows: SampleCollection | None, count: int) -> B
     shortlist = learner.shortlist(undecided, count)
     candidates = present(shortlist)
     if len(candidates) < len(shortlist) / 4 and len(shortlist) < len(undecided):
-        ids = (target.rows_of(run.dataset) if rows is None else rows).values("_id")
+        ids = target.rows_of(run.dataset if samples is None else samples).values("_id")
         candidates = learner.shortlist(np.intersect1d(undecided, index.find(index_ids(ids))), count)
-    chosen = spell_ids(index.ids[learner.choose(candidates, count)])
+    pictures = np.array([group_of.get(id_, -at) for at, id_ in enumerate(spell_ids(index.ids[candidates]))])
+    chosen = spell_ids(index.ids[learner.choose(candidates, count, pictures)])
     times = {tag: [time for _, time in decided[tag] if time] for tag in decided}
     return Batch(chosen, len(removed), len(kept), _dry_spell(times[TAG], times[KEEP]))
 
 
-def _without_spares(run: EdgeCaseRun, removed: np.ndarray) -> np.ndarray:
-    """Leave out ordinary images that were removed for being copies. They teach nothing about junk."""
-    dataset, index = root_dataset(run.dataset), run.index
+def _copy_groups(run: EdgeCaseRun) -> dict[str, int]:
+    """Give the group of each item that has a copy, counted from 1, if copies have been sought."""
+    dataset = root_dataset(run.dataset)
     headers = [each for each in records.list_headers(fresh_copy(dataset)) if each.analysis == "find_copies"]
-    if not (headers and len(removed)):
-        return removed
-    ids, group_of = spell_ids(index.ids[removed]), shared_run(dataset, headers[-1]).group_of
+    return shared_run(dataset, headers[-1]).group_of if headers else {}
+
+
+def _without_spares(run: EdgeCaseRun, removed: np.ndarray, group_of: dict[str, int]) -> np.ndarray:
+    """Leave out ordinary images that were removed for being copies. They teach nothing about junk."""
+    ids = spell_ids(run.index.ids[removed])
     gone = set(ids)
     surviving = {group for id_, group in group_of.items() if id_ not in gone}
-    is_spare = np.array([group_of.get(id_) in surviving for id_ in ids])
-    return removed[~is_spare | (index.scores[removed] > run.threshold)]
+    is_spare = np.array([group_of.get(id_) in surviving for id_ in ids], bool)
+    return removed[~is_spare | (run.index.scores[removed] > run.threshold)]
 
 
 def _dry_spell(removals: list[datetime], keepings: list[datetime]) -> int:

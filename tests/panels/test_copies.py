@@ -62,14 +62,32 @@ def test_a_remedy_passes_over_what_is_kept_and_past_the_grid_s_limit(dataset, mo
     assert removed(dataset) == [20, 21, 22]
 
 
-def test_the_queue_lists_a_picture_once_and_a_decision_offers_its_copies(tmp_path):
+@pytest.fixture(scope="module")
+def thrice_odd(tmp_path_factory):
+    """Sixty blobs, and then one odd picture with two copies."""
     odd = original(0, (64, 64)).convert("L")
     images = [*blobs(60, side=64), *map(np.asarray, [odd, ImageOps.mirror(odd), ImageOps.flip(odd)])]
-    dataset = dataset_of(write_images(tmp_path, images))
+    dataset = dataset_of(write_images(tmp_path_factory.mktemp("thrice"), images))
     el.find_copies(dataset)
-    [kind] = [
-        kind for kind in el.find_edge_cases(dataset).kinds if kind.ranked[0] in dataset[60:].values("id")
-    ]
+    return el.find_edge_cases(dataset)
+
+
+def test_a_batch_shows_a_picture_once_and_never_the_copies_of_a_kept_one(thrice_odd):
+    dataset = thrice_odd.dataset.clone()
+    odd = set(dataset[60:].values("id"))
+    [shown] = odd.intersection(el.next_to_review(dataset).values("id"))
+    panel = Panel(ReviewPage, dataset)
+    panel.send(next(each["event"] for each in panel.all("picture") if shown in str(each["event"])))
+    panel.use("button", "Remove 1, keep 9")
+    assert panel.find("button", "Also remove their 2 copies")
+
+    el.tag_to_keep(dataset.select(shown))
+    assert not odd.intersection(el.next_to_review(dataset, 100).values("id"))
+
+
+def test_the_queue_lists_a_picture_once_and_a_decision_offers_its_copies(thrice_odd):
+    dataset = thrice_odd.dataset.clone()
+    [kind] = [kind for kind in thrice_odd.kinds if kind.ranked[0] in dataset[60:].values("id")]
     panel = Panel(ReviewPage, dataset)
     panel.use("section", kind.title)
     panel.use("slider", "Take", 1)

@@ -3,6 +3,7 @@ import pytest
 
 import eigenlens as el
 from eigenlens.panels.review import ReviewPage
+from support.datasets import dataset_of, two_boxes
 from support.pages import Panel
 
 
@@ -73,6 +74,39 @@ def test_one_key_removes_the_marked_keeps_the_rest_and_one_undoes_it(dataset):
     assert not dataset.count_sample_tags()
     assert ids_of(batch_of(panel)) == shown
     assert ids_of(picture for picture in batch_of(panel) if picture["marked"]) == [shown[0], shown[3]]
+
+
+def test_a_batch_is_one_decision_in_python_and_in_another_panel(dataset):
+    for undo in (
+        el.undo_decision,
+        lambda _: Panel(ReviewPage, dataset).use("button", "Undo tagging 1 and keeping 9"),
+    ):
+        panel = Panel(ReviewPage, dataset)
+        panel.send(batch_of(panel)[0]["event"])
+        panel.use("button", "Remove 1, keep 9")
+        undo(dataset)
+        assert not dataset.count_sample_tags()
+
+
+def test_an_unflagged_image_gets_a_hint_only_if_it_is_halfway_to_a_flag(dataset):
+    el.tag_to_keep(dataset.exists("edge_reason"))
+    pictures = batch_of(Panel(ReviewPage, dataset))
+    scores = dataset.select(ids_of(pictures), ordered=True).values("edge_score")
+    words = [picture["caption"].partition(":")[0] for picture in pictures]
+    assert words == ["Perhaps" if score > 2 else "Not flagged" for score in scores]
+    assert "Perhaps" in words
+
+
+def test_a_batch_of_objects_names_their_classes_and_tags_them(blob_paths):
+    dataset = dataset_of(blob_paths[:12], objects=list(map(two_boxes, range(12))))
+    el.find_edge_cases(dataset, patches_field="objects")
+    panel = Panel(ReviewPage, dataset)
+    pictures = batch_of(panel)
+    labels = dataset.to_patches("objects").select(ids_of(pictures), ordered=True).values("objects.label")
+    assert [picture["caption"].partition(".")[0] for picture in pictures] == labels
+    panel.send(pictures[0]["event"])
+    panel.use("button", "Remove 1, keep 9")
+    assert dataset.count_label_tags() == {"remove": 1, "keep": 9}
 
 
 def test_it_says_when_finds_have_dried_up_until_there_is_another(dataset):

@@ -67,7 +67,7 @@ class EdgeKind(NamedTuple):
 
 
 class EdgeCaseRun(Run):
-    """Scores for every image, and a reason for each that is flag."""
+    """Scores for every image, and a reason for each that is flagged."""
 
     threshold = THRESHOLD
     """The score above which an image is flagged."""
@@ -133,6 +133,14 @@ class EdgeCaseRun(Run):
         positions = self._positions_of(ids, count)
         nearest = map(self._ids_at, self.index.nearest_ordinary(positions, count))
         return dict(zip(self._ids_at(positions), nearest, strict=True))
+
+    def suspicions(self, ids: Iterable[str]) -> dict[str, str]:
+        """Say what is oddest about those items in `ids` that are at least halfway to being flagged."""
+        index = self.index
+        positions = index.find(index_ids(ids))
+        positions = positions[index.scores[positions] > self.threshold / 2]
+        titles = (KINDS[NAMES[kind]] for kind in index.kinds[positions])
+        return dict(zip(self._ids_at(positions), titles, strict=True))
 
     def heatmaps(self, ids: Sequence[str]) -> dict[str, np.ndarray]:
         """Give the heatmaps of those of some items that have one."""

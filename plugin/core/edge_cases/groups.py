@@ -126,9 +126,11 @@ def _own_reason(index: int, ranking: Ranking, norms: Norms, evidence: Evidence) 
         return explain_blank(traits, norms)
     if kind == LABEL:
         return f"Looks like {evidence.resembled[index]}, but is labelled {label}"
-    measured = norms.explain(traits, evidence.classes[[index]])
-    if kind not in (SUBJECT, STAMP, SPOT):
-        return measured
+    is_of_content = kind in (SUBJECT, STAMP, SPOT)
     words = KINDS[NAMES[kind]] + (f" labelled {label}" if kind == SUBJECT and label is not None else "")
-    is_seen_in_look = ranking.degrees[index, LOOK] > THRESHOLD and measured != UNEXPLAINED_SINGLE
-    return f"{words}. {measured}" if is_seen_in_look else words
+    if is_of_content and ranking.degrees[index, LOOK] <= THRESHOLD:
+        return words
+    measured = norms.explain(traits, evidence.classes[[index]])
+    if not is_of_content:
+        return measured
+    return words if measured == UNEXPLAINED_SINGLE else f"{words}. {measured}"

@@ -51,17 +51,17 @@ class Learner:
         )
         return among[np.union1d(*tops)]
 
-    def choose(self, among: np.ndarray, count: int) -> np.ndarray:
-        """Pick `count` of some positions, the likeliest to be removed first."""
+    def choose(self, among: np.ndarray, count: int, pictures: np.ndarray) -> np.ndarray:
+        """Pick `count` of some positions, the likeliest junk first, and no two of one picture."""
         likely = (
             self._logits(among) + NEIGHBOUR_WEIGHT * self._closeness(among, self._decided) @ self._corrections
         )
         seen = self._closeness(among, self._kept).max(axis=1, initial=0)
         vectors, scores = self._vectors(among), self._index.scores[among].clip(0) + 1e-3
         chosen: list[int] = []
-        for turn in range(1, min(count, len(among)) + 1):
+        for turn in range(1, min(count, len(np.unique(pictures))) + 1):
             merit = likely if turn % EXPLORING else scores * (1 - seen)
-            merit[chosen] = -np.inf
+            merit[np.isin(pictures, pictures[chosen])] = -np.inf
             chosen.append(int(merit.argmax()))
             seen = np.maximum(seen, _kernel(vectors @ vectors[chosen[-1]]))
         return among[chosen]

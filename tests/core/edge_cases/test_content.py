@@ -152,7 +152,8 @@ def test_the_queue_follows_the_decisions_and_still_tries_what_is_new(seed):
 
     def batch(removed, kept):
         learner = Learner(index, removed, kept)
-        return classes[learner.choose(learner.shortlist(undecided, 10), 10)].tolist()
+        shortlist = learner.shortlist(undecided, 10)
+        return classes[learner.choose(shortlist, 10, shortlist)].tolist()
 
     first, later = batch(unseen[:0], unseen[:0]), batch(junk[:4], harmless[:8])
     assert (first[:4], first[4]) == ([0] * 4, 2)
