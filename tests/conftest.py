@@ -1,4 +1,5 @@
 import atexit
+import gc
 import os
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,8 @@ from support.sandbox import Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+gc.set_threshold(100_000)  # Each full collection walks all of torch and FiftyOne.
 
 sandbox = Sandbox()
 # Registered first, so that it runs after FiftyOne's own exit handlers, which still need the database.

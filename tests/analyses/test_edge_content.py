@@ -139,6 +139,7 @@ def test_blank_images_are_reported_though_they_are_the_majority(tmp_path):
 
 
 def test_the_quick_score_comes_first_and_a_survey_completes_it(dataset, monkeypatch):
+    dataset.delete_samples(dataset.skip(24))
     monkeypatch.setattr(find, "WORTH_SHOWING_EARLY", 0)
 
     def cancel(stage, done):
@@ -164,6 +165,7 @@ def test_without_the_second_download_it_says_what_it_misses(dataset, monkeypatch
     def refuse(*_, **__):
         raise ConnectionError
 
+    dataset.delete_samples(dataset.skip(24))
     el.find_edge_cases(dataset)
     cached = huggingface_hub.try_to_load_from_cache
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", refuse)

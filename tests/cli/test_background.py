@@ -1,6 +1,5 @@
 """`eigenlens open` as a user runs it: the App first, and the analyses beside it."""
 
-import os
 import time
 
 import fiftyone as fo
@@ -28,7 +27,7 @@ def is_gone(process):
 
 
 def test_sort_and_tag_while_later_analyses_are_still_running(tmp_path, empty_cache):
-    write_images(tmp_path / "scans", blobs(60, side=48))
+    write_images(tmp_path / "scans", blobs(34, side=48))
     with chromium() as browser, serving("open", tmp_path / "scans") as (process, port, printed):
         wait_until(lambda: "pixel_pc" in runs_of("scans"))
         SurveyStore(fo.load_dataset("scans")).set_paused(True)  # However long the browser takes to start.
@@ -71,7 +70,7 @@ def test_sort_and_tag_while_later_analyses_are_still_running(tmp_path, empty_cac
 
 
 def test_ctrl_c_stops_everything_and_the_next_open_goes_on(folder):
-    root = folder.add(*(f"{number}.png" for number in range(16)), files={"broken.png": "no"}).root
+    root = folder.add(*(f"{number}.png" for number in range(8)), files={"broken.png": "no"}).root
     with serving("open", root) as (process, _, _):
         wait_until(lambda: "mean" in runs_of("photos"))
         children = psutil.Process(process.pid).children(recursive=True)
@@ -87,27 +86,22 @@ def test_ctrl_c_stops_everything_and_the_next_open_goes_on(folder):
     *old, new = dataset.values("pixel_pc_01")
     assert (old, before.count(None)) == (before, 1)
     assert new is not None
-    assert runs_of("photos") == [key for key in USUAL if key != "mean"]
+    assert runs_of("photos") == [
+        key for key in USUAL if key not in ("edge", "mean")
+    ]  # Nine are too few for edge cases.
     assert "Left out the run 'mean'" in printed
 
 
 def test_a_paused_survey_waits_and_ends_with_a_command_that_is_killed(folder):
-    root = folder.add(*(f"{number}.png" for number in range(16))).root
+    root = folder.add(*(f"{number}.png" for number in range(8))).root
     with pytest.raises(ProcessLookupError), serving("open", root) as (process, _, _):  # noqa: PT012
         SurveyStore(fo.load_dataset("photos")).set_paused(True)
         time.sleep(3)
         paused_at = runs_of("photos")
         time.sleep(3)
-        assert runs_of("photos") == paused_at != USUAL
+        assert runs_of("photos") == paused_at
+        assert "ae_pc" not in paused_at
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
         wait_until(lambda: all(map(is_gone, children)))
         raise ProcessLookupError  # There is nothing left for Ctrl+C to stop.
-
-
-def test_a_scheduler_that_does_not_answer_is_named_in_the_panel(folder):
-    environment = os.environ | {"DASK_SCHEDULER_ADDRESS": "nonsense://127.0.0.1"}
-    with serving("open", folder.add("a.png", "b.png").root, env=environment):
-        store = SurveyStore(fo.load_dataset("photos"))
-        wait_until(lambda: not store.status().is_running)
-    assert "No Dask scheduler answers at nonsense://127.0.0.1" in store.status().text

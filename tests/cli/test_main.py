@@ -17,7 +17,8 @@ from eigenlens.plugin.cli.main import main
 from eigenlens.plugin.core.runtime.cache import Cache
 from eigenlens.plugin.runs.catalog import ANALYSES
 from eigenlens.plugin.setup import install, launch
-from support.commands import EIGENLENS, ask_app, serving
+from eigenlens.plugin.store.surveys import SurveyStore
+from support.commands import EIGENLENS, ask_app, serving, wait_until
 from support.databases import dead_database
 from support.gpus import OLD_DRIVER, pretend_gpus
 
@@ -189,16 +190,20 @@ def test_doctor_reports_a_gpu_that_torch_cannot_use(run, monkeypatch):
     assert "networks run on cpu" in line
 
 
-def test_the_app_opens_on_localhost_without_tracking_even_when_no_analysis_can_run(folder):
+def test_the_app_opens_on_localhost_without_tracking_and_names_a_scheduler_that_does_not_answer(folder):
     careless = {**os.environ, "FIFTYONE_DEFAULT_APP_ADDRESS": "0.0.0.0", "FIFTYONE_DO_NOT_TRACK": "false"}
+    careless["DASK_SCHEDULER_ADDRESS"] = "nonsense://127.0.0.1"
 
     with serving("open", folder.add("only.png").root, env=careless) as (process, port, _):
         children = psutil.Process(process.pid).children(recursive=True)
         sockets = [link for child in children for link in child.net_connections() if link.status == "LISTEN"]
         settings = json.loads(ask_app(port, "/graphql", {"query": "{ doNotTrack }"}))
+        store = SurveyStore(fo.load_dataset("photos"))
+        wait_until(lambda: not store.status().is_running)
 
     assert {link.laddr.ip for link in sockets} == {"127.0.0.1"}
     assert settings["data"] == {"doNotTrack": True}
+    assert "No Dask scheduler answers at nonsense://127.0.0.1" in store.status().text
     assert psutil.wait_procs(children, timeout=30)[1] == []
 
 

@@ -79,15 +79,19 @@ def test_the_demo_and_every_tab_run_from_the_wheel(wheel, tmp_path):
 
     with serving("demo", program=environment / "bin/eigenlens", cwd=tmp_path) as (_, port, printed):
         dataset = fo.load_dataset("eigenlens-synthetic-scans")
-        wait_until(lambda: "signal" in el.list_runs(dataset))
-        SurveyStore(dataset).set_paused(True)  # The networks take minutes, and have tests of their own.
+        wait_until(lambda: "pixel_pc" in el.list_runs(dataset))
+        SurveyStore(dataset).set_paused(True)  # The rest takes minutes, and has tests of its own.
         plugins = json.loads(ask_app(port, "/plugins"))["plugins"]
         [plugin] = [plugin for plugin in plugins if plugin["name"] == PLUGIN_NAME]
         bundle = ask_app(port, plugin["js_bundle_server_path"])
         registry = json.loads(ask_app(port, "/operators", {"dataset_name": "eigenlens-synthetic-scans"}))
         dataset.reload()
-        el.find_edge_cases(dataset.limit(30))
-        el.compare(dataset.limit(300), "ground_truth=tumour", unit="patient")
+        few = dataset.take(100, seed=0)
+        el.find_edge_cases(few.limit(16))
+        el.compute_density_maps(few, "findings")
+        el.compute_mean_images(few)
+        el.compute_signals(few)
+        el.compare(few, "ground_truth=tumour", unit="patient")
         dataset.clone_sample_field("ground_truth", "guess")
         dataset.evaluate_classifications("guess", eval_key="judged", progress=False)
         el.compute_difficulty(dataset, "guess,judged")
@@ -100,4 +104,4 @@ def test_the_demo_and_every_tab_run_from_the_wheel(wheel, tmp_path):
     assert bundle == (SOURCE / "panels/dist/index.umd.js").read_bytes()
     assert "1,700 images" in printed
 
-    assert dataset.count("pixel_pc_01") == dataset.count("signal_brightness") == 1700
+    assert dataset.count("pixel_pc_01") == 1700

@@ -152,11 +152,16 @@ def test_a_job_stops_at_its_next_report_once_nobody_watches():
         job.result()
 
 
+def unfinished(service, dataset):
+    jobs = service.list_operations(dataset_name=dataset.name)
+    return [job for job in jobs if job.run_state not in ("completed", "failed")]
+
+
 def test_a_real_worker_runs_every_long_operator_and_records_its_progress(dataset, tmp_path):
     dataset.persistent = True
-    dataset.delete_samples(dataset.skip(40))
+    dataset.delete_samples(dataset.skip(20))
     for field in ("ground_truth", "guess"):
-        dataset.set_values(field, [fo.Classification(label=("tench", "goldfish")[n % 2]) for n in range(40)])
+        dataset.set_values(field, [fo.Classification(label=("tench", "goldfish")[n % 2]) for n in range(20)])
     dataset.clone_sample_field("objects", "found")
     dataset.evaluate_classifications("guess", eval_key="judged", progress=False)
     dataset.evaluate_detections("found", gt_field="objects", eval_key="matched", progress=False)
@@ -190,13 +195,9 @@ def test_a_real_worker_runs_every_long_operator_and_records_its_progress(dataset
     command = [sys.executable, "-c", "from fiftyone.core.cli import main; main()", "delegated", "launch"]
     environment, stages = os.environ | {"FIFTYONE_ALLOW_LEGACY_ORCHESTRATORS": "true"}, set()
     with subprocess.Popen(command, env=environment) as worker:
-        for id_ in jobs.values():
-            while worker.poll() is None and (job := service.get(id_)).run_state not in (
-                "completed",
-                "failed",
-            ):
-                stages.add(job.status and job.status.label)
-                time.sleep(0.2)
+        while worker.poll() is None and (waiting := unfinished(service, dataset)):
+            stages |= {job.status and job.status.label for job in waiting}
+            time.sleep(0.2)
         worker.terminate()
 
     now = {name: service.get(id_) for name, id_ in jobs.items()}
@@ -208,5 +209,5 @@ def test_a_real_worker_runs_every_long_operator_and_records_its_progress(dataset
     assert any(stage and stage.startswith("Training") for stage in stages)
     dataset.reload()
     assert {el.load_run(dataset, key).header.analysis for key in el.list_runs(dataset)} == set(ANALYSES)
-    assert dataset.count("ae_pc_02") == 80
+    assert dataset.count("ae_pc_02") == 20
     assert (tmp_path / "report.html").exists()

@@ -52,7 +52,7 @@ def wait_for_survey(process, printed):
 
 
 def wait_until(holds):
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + 300  # The survey gives way to the other process of tests.
     while not holds():
         assert time.monotonic() < deadline
         time.sleep(0.1)

@@ -67,11 +67,11 @@ def snapshot(dataset):
 
 
 def spoiled_dataset(folder):
-    """Two hundred blobs, of which eight are noisy and eight cut off, as their `fault` says."""
-    images = blobs(200, side=64)
+    """Three hundred blobs, of which eight are noisy and eight cut off, as their `fault` says."""
+    images = blobs(300, side=64)
     images[:8] = np.random.default_rng(0).normal(images[:8], 40).clip(0, 255)
     images[8:16, 32:] = 0
-    return dataset_of(write_images(folder, images), fault=["noisy"] * 8 + ["cut off"] * 8 + [None] * 184)
+    return dataset_of(write_images(folder, images), fault=["noisy"] * 8 + ["cut off"] * 8 + [None] * 284)
 
 
 def repeating_dataset(folder):

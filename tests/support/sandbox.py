@@ -48,6 +48,8 @@ class Sandbox:
         database = self.folder / "database"
         database.mkdir(exist_ok=True)
         options = ["--dbpath", database, "--bind_ip", "127.0.0.1", "--port", str(self.port), "--nounixsocket"]
+        # The data is thrown away, so it needs no checkpoints.
+        options += ["--syncdelay", "0", "--setParameter", "diagnosticDataCollectionEnabled=false"]
         self.server = subprocess.Popen([fiftyone_mongod(), *options], stdout=subprocess.DEVNULL)
         wait_for_port(self.port, self.server)
 
