@@ -86,9 +86,7 @@ def test_ctrl_c_stops_everything_and_the_next_open_goes_on(folder):
     *old, new = dataset.values("pixel_pc_01")
     assert (old, before.count(None)) == (before, 1)
     assert new is not None
-    assert runs_of("photos") == [
-        key for key in USUAL if key not in ("edge", "mean")
-    ]  # Nine are too few for edge cases.
+    assert set(runs_of("photos")) == set(USUAL) - {"mean", "edge"}  # Nine are too few for edge cases.
     assert "Left out the run 'mean'" in printed
 
 

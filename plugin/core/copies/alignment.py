@@ -11,6 +11,7 @@ MOST_PASSES = 3  # Each masks anew what the last one brought to lie on a border.
 SETTLED = 0.25  # In pixels. A pass that moves no corner further is the last.
 BAND = (0.8, 2.0)  # Blurs, in pixels. The detail between them is fitted.
 UNEVEN = 1.5  # Where one image has more than so many times the other's detail, both count for less.
+NOISE = 0.3  # In squared levels. Fainter detail is mostly from compression, and is not made up for.
 POOR_FIT = 0.7  # Below this correlation, a closer look is not worth its time.
 LEAST_OVERLAP = 0.3  # Of the image that shows more.
 
@@ -44,7 +45,7 @@ def align(first: np.ndarray, second: np.ndarray, guess: np.ndarray) -> np.ndarra
 def _even_contrast(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give all places the same contrast, but damp those that differ in it, as under a caption."""
     energies = (blur(detail * detail, BAND[1]) for detail in (first, second))
-    own, others = (energy + 0.1 * energy.mean() + 1e-6 for energy in energies)
+    own, others = (energy + 0.1 * energy.mean() + NOISE for energy in energies)
     ratios = own / others
     ratios /= np.median(ratios[::2, ::2])
     weights = np.minimum(1, UNEVEN * np.minimum(ratios, 1 / ratios))

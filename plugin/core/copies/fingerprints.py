@@ -11,7 +11,7 @@ import numpy as np
 from ..images import Encoder, ImageReader, Picture, resize, with_channels
 from ..runtime.progress import Report
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same pixels come to give another fingerprint, as those are cached."""
 
 LARGEST_SIDE = 128  # Fine enough to tell neighbouring slices of a scan apart.
@@ -68,7 +68,7 @@ def take_fingerprint(picture: Picture) -> Fingerprint:
     picture = without_letterbox(picture)
     pixel_count = math.prod(picture.full_size)
     side = min(max(round(math.sqrt(pixel_count)), SMALLEST_SIDE), LARGEST_SIDE)
-    thumbnail = resize(with_channels(picture.pixels, 1), (side, side))[..., 0]
+    thumbnail = _grey(resize(picture.pixels, (side, side)))
     quality = Quality(pixel_count, picture.file.format not in LOSSY_FORMATS, picture.file.file_size)
     return Fingerprint(_keypoints(thumbnail), quality, thumbnail)
 
@@ -82,6 +82,8 @@ def without_letterbox(picture: Picture) -> Picture:
         _bar_width(lines) * length // side
         for lines, length in zip((is_filled, is_filled.T), picture.pixels.shape, strict=False)
     )
+    if not (top or left) and grey[0, 0] == 0:
+        top, left = _black_beyond_square(picture.pixels)
     if bool(top) == bool(left):
         return picture
     pixels = picture.pixels[top : -top or None, left : -left or None]
@@ -95,6 +97,11 @@ def code_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.add(counts[0] + counts[1], counts[2] + counts[3], dtype=np.int16)
 
 
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    """Weigh the channels alike. By luma, a change of hue would move the edges between colours."""
+    return cv2.transform(pixels, np.full((1, pixels.shape[2]), 1 / pixels.shape[2]))
+
+
 def _bar_width(is_filled: np.ndarray) -> int:
     """Count the filled lines at each end, if they are as many and end in straight edges."""
     shares = is_filled.mean(axis=1)
@@ -102,6 +109,13 @@ def _bar_width(is_filled: np.ndarray) -> int:
     bars = np.append(shares[: max(first - 1, 0)], shares[len(shares) - last + 1 :])
     is_letterbox = abs(first - last) <= 1 and 1 < first < 0.4 * len(shares) and bars.mean() > 0.97
     return max(first, last) + 1 if is_letterbox else 0
+
+
+def _black_beyond_square(pixels: np.ndarray) -> tuple[int, int]:
+    """On a black ground, as in scans, a bar has no edge. So all that lies outside a square is taken for one."""
+    top, left = ((length - min(pixels.shape[:2])) // 2 for length in pixels.shape[:2])
+    bars = [pixels[:top], pixels[::-1][:top]] if top else [pixels[:, :left], pixels[:, ::-1][:, :left]]
+    return (top, left) if np.size(bars) and np.mean(np.greater(bars, 1)) < 0.03 else (0, 0)
 
 
 def _keypoints(thumbnail: np.ndarray) -> np.ndarray:

@@ -114,9 +114,17 @@ def _stars(prints: FingerprintFile, links: csr_array, best_first: np.ndarray, re
             centres[joining], is_free[joining] = centre, False
             further = np.array(sorted(free_neighbours(joining) - tried), int)
             tried.update(further.tolist())
-            pairs = np.column_stack([np.full(len(further), centre), further])
-            joining = further[verify_pairs(prints, pairs, silent)].tolist() if len(further) else []
+            joining = further[_are_copies_of(prints, centre, further)].tolist()
     return centres
+
+
+def _are_copies_of(prints: FingerprintFile, image: int, others: np.ndarray) -> np.ndarray:
+    """Try both ways round. Two edits of a picture are harder to align than either is with the original."""
+    pairs, are_copies = np.column_stack([np.full(len(others), image), others]), np.zeros(len(others), bool)
+    for ordered in (pairs, pairs[:, ::-1]):
+        if not are_copies.all():
+            are_copies[~are_copies] = verify_pairs(prints, ordered[~are_copies], silent)
+    return are_copies
 
 
 def _is_repeated(rows: np.ndarray) -> np.ndarray:
