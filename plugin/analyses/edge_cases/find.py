@@ -127,6 +127,7 @@ def find_edge_cases(
             body, tables = search.results()
         except DownloadError as error:
             body, tables = search.results(f"{LOOK_ONLY} {error}")
+        del search  # Saving takes as much memory again.
         if early is None:
             return draft.save(EdgeCaseRun, body, tables)
         draft.report("Saving the other scores", 0.0)

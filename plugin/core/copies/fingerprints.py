@@ -112,7 +112,7 @@ def _bar_width(is_filled: np.ndarray) -> int:
 
 
 def _black_beyond_square(pixels: np.ndarray) -> tuple[int, int]:
-    """On a black ground, as in scans, a bar has no edge. So all that lies outside a square is taken for one."""
+    """On a scan's black ground a bar has no edge, so take for one what lies outside a square."""
     top, left = ((length - min(pixels.shape[:2])) // 2 for length in pixels.shape[:2])
     bars = [pixels[:top], pixels[::-1][:top]] if top else [pixels[:, :left], pixels[:, ::-1][:, :left]]
     return (top, left) if np.size(bars) and np.mean(np.greater(bars, 1)) < 0.03 else (0, 0)

@@ -48,6 +48,8 @@ class ContentScores(NamedTuple):
 
     def spread(self, positions: np.ndarray, count: int) -> ContentScores:
         """Put these at some positions among `count` images. Nothing is odd about the others."""
+        if len(positions) == count:
+            return self
         arrays = []
         for array, nothing in zip(self, (0, 0, -np.inf, -1, -1, 0, 0), strict=True):
             arrays.append(np.full((count, *array.shape[1:]), nothing, array.dtype))
