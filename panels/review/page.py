@@ -215,8 +215,8 @@ class ReviewPage(QueuePage):
             ]
         removed = [member for group in groups for member in topic.removed(group)]
         splits = Counter(member.split for member in removed if member.split)
-        parts = [f"{len(removed):,} to remove", *(f"{count:,} in {split}" for split, count in splits.items())]
-        remedy = f"{topic.remedy} ({', '.join(parts)})"
+        where = ", ".join(f"{count:,} in {split}" for split, count in sorted(splits.items()))
+        remedy = f"{topic.remedy} (removes {len(removed):,}{where and ': '}{where})"
         return ui.section(
             topic.title,
             f"{counted(len(groups), 'picture')} in {images}",

@@ -22,11 +22,14 @@ def pair_pictures(first: Source, second: Source, scale: IntensityScale | None) -
 
 
 def difference(first: Picture, second: Picture) -> np.ndarray:
-    """Lay the second picture on the first, and give how far apart they are. Equal pixels are black."""
+    """Lay one picture on the other, and give how far apart they are. Equal or unshared pixels are black."""
     first, second = without_letterbox(first), without_letterbox(second)
     one, other = take_fingerprint(first), take_fingerprint(second)
     guess = guess_maps(one.keypoints[None], other.keypoints[None]).matrix(0)
     matrix = align(one.thumbnail, other.thumbnail, guess)
     fixed, moving = (with_channels(shrink_to_fit(picture, SIDE), 3) for picture in (first, second))
-    laid = moved(moving, np.eye(3) if matrix is None else matrix, fixed.shape[:2])
-    return cv2.convertScaleAbs(cv2.absdiff(fixed, laid), alpha=GAIN)
+    laid, covered = (
+        moved(each, np.eye(3) if matrix is None else matrix, fixed.shape[:2])
+        for each in (moving, np.full_like(moving, 255))
+    )
+    return np.where(covered == 255, cv2.convertScaleAbs(cv2.absdiff(fixed, laid), alpha=GAIN), 0)

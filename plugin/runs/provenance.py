@@ -62,7 +62,7 @@ def staleness(run: Run) -> str | None:
     # A run that holds a model scores new samples with it, and need not be computed again.
     if (joined := growth + gone) and not run.can_apply:
         found.append(f"it lacks {counted(joined, 'new ' + noun)}")
-    return f"This run is out of date: {', and '.join(found)}." if found else None
+    return f"The run '{run.key}' is out of date: {', and '.join(found)}." if found else None
 
 
 def _growth(run: Run) -> int:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from eigenlens.plugin.core.copies import are_identical, copies_across, group_copies
+from eigenlens.plugin.core.copies.likeness import LENIENT
 from eigenlens.plugin.core.images import ImageReader, Source
 from eigenlens.plugin.core.runtime.progress import silent
 from eigenlens.plugin.figures.copies import difference
@@ -109,3 +110,29 @@ def test_a_difference_shows_what_was_changed_and_not_the_mirroring(tmp_path):
     shown = difference(*reader_of(paths).map(lambda picture: picture))
     assert shown[22:38, 22:38].mean() > 200
     assert shown[60:180, 60:180].mean() < 10
+
+
+def test_a_difference_is_black_where_a_crop_shows_nothing(tmp_path):
+    whole = original(0, (192, 192))
+    paths = save_all(tmp_path, [whole, whole.crop((0, 0, 150, 150))])
+    assert difference(*reader_of(paths).map(lambda picture: picture))[155:].max() == 0
+
+
+def test_a_change_of_hue_moves_no_edge(tmp_path):
+    channels = [original(seed).convert("L") for seed in range(3)]
+    images = [Image.merge("RGB", channels), Image.merge("RGB", channels[1:] + channels[:1])]
+    assert len(set(best_of(save_all(tmp_path, images)))) == 1
+
+
+def test_bars_are_found_beside_a_scan_whose_ground_is_as_black(tmp_path):
+    scan = Image.new("RGB", (200, 200))
+    scan.paste(original(0, (160, 160)), (20, 20), Image.fromarray(np.hypot(*np.mgrid[-80:80, -80:80]) < 80))
+    assert len(set(best_of(save_all(tmp_path, [scan, ImageOps.pad(scan, (360, 200))])))) == 1
+
+
+def test_a_lenient_search_takes_in_a_copy_that_noise_has_spoilt(tmp_path):
+    clean = np.asarray(original(0, (128, 128)).convert("L"))
+    noisy = np.random.default_rng(0).normal(clean, 19).clip(0, 255).astype(np.uint8)
+    paths = save_all(tmp_path, [Image.fromarray(clean), Image.fromarray(noisy), original(1)])
+    assert len(set(best_of(paths))) == 3
+    assert len(set(group_copies(reader_of(paths), silent, LENIENT).best)) == 2

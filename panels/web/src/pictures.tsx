@@ -25,6 +25,8 @@ function framed(selected: boolean) {
   return { minWidth: 0, borderRadius: 1, border: 2, borderColor, bgcolor: "background.level1" };
 }
 
+const TWO_LINES = { lineHeight: 1.2, height: "2.4em", overflow: "hidden", mt: 0.25 };
+
 export function picture({ source, label, event, caption, marked, shortcut }: Widgets["picture"]) {
   const send = useSend();
   const frame = { display: "block", width: "100%", aspectRatio: "1", objectFit: "contain", bgcolor: "#000" };
@@ -47,7 +49,11 @@ export function picture({ source, label, event, caption, marked, shortcut }: Wid
         {shortcut && <Box sx={KEY}>{shortcut}</Box>}
       </ButtonBase>
       {caption && (
-        <Typography noWrap title={caption} sx={{ ...SMALL, textAlign: "center" }}>
+        <Typography
+          noWrap={!shortcut}
+          title={caption}
+          sx={{ ...SMALL, textAlign: "center", ...(shortcut && TWO_LINES) }}
+        >
           {caption}
         </Typography>
       )}

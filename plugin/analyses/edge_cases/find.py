@@ -10,7 +10,7 @@ import fiftyone as fo
 import numpy as np
 from fiftyone.core.collections import SampleCollection
 
-from ...core.copies import group_copies
+from ...core.copies import group_copies, likeness
 from ...core.edge_cases.features import read_features
 from ...core.edge_cases.groups import choose_groups, place_in_groups
 from ...core.edge_cases.heatmaps import place_of
@@ -152,7 +152,9 @@ class _Search:
         classes, units, self._labels = (each and each.take(reader.kept) for each in (classes, units, labels))
         evidence = evidence_of(measured.traits, classes, units, self._labels)
         class_of, class_count, unit_of = evidence.classes, len(classes or ()), one_each(units, len(items))
-        self._pictures = _pictures_of(items, reader.scale, report)
+        self._pictures = _pictures_of(items, reader.scale, likeness.THRESHOLD, report)
+        # A wrong match within a group only makes single oddities of its members.
+        self._grouped_pictures = _pictures_of(items, reader.scale, likeness.LENIENT, report)
         model = fit_model(
             measured.rows, measured.aspects, class_of, class_count, unit_of, seed, report, self._pictures
         )
@@ -199,7 +201,9 @@ class _Search:
             for stamp in {int(stamps[position]) for position in known.maps} - {-1}
         }
         unit = header.options["unit"]
-        groups = choose_groups(known.ranking, known.norms, known.evidence, unit, places, self._pictures)
+        groups = choose_groups(
+            known.ranking, known.norms, known.evidence, unit, places, self._grouped_pictures
+        )
         placed = place_in_groups(known.ranking, groups, known.norms, known.evidence)
         details = body.details | {"groups": groups, "unfinished": UNFINISHED in notes}
         arrays = body.arrays | known.index(placed).to_arrays()
@@ -214,12 +218,14 @@ def _read_labels(samples: SampleCollection, items: Items, path: str | None) -> G
     return None
 
 
-def _pictures_of(items: Items, scale: IntensityScale | None, report: Report) -> Pictures:
+def _pictures_of(items: Items, scale: IntensityScale | None, threshold: float, report: Report) -> Pictures:
     @cache
     def number(packed: bytes) -> np.ndarray:
         positions = np.frombuffer(packed, np.int64)
         reader, numbers = ImageReader(items.take(positions).sources, scale), np.arange(len(positions))
-        best = group_copies(reader, lambda _, done: report("Counting each picture once", done)).best
+        best = group_copies(
+            reader, lambda _, done: report("Counting each picture once", done), threshold
+        ).best
         numbers[reader.kept] = reader.kept[best]
         return numbers
 

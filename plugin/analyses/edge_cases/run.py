@@ -139,7 +139,7 @@ class EdgeCaseRun(Run):
         index = self.index
         positions = index.find(index_ids(ids))
         positions = positions[index.scores[positions] > self.threshold / 2]
-        titles = (KINDS[NAMES[kind]] for kind in index.kinds[positions])
+        titles = (KINDS[NAMES[kind]] for kind in index.causes(positions))
         return dict(zip(self._ids_at(positions), titles, strict=True))
 
     def heatmaps(self, ids: Sequence[str]) -> dict[str, np.ndarray]:

@@ -1,7 +1,8 @@
 """From images to groups of copies."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,12 @@ from ..runtime.progress import Report, silent
 from .candidates import propose_pairs
 from .file import FingerprintFile
 from .fingerprints import read_fingerprints
+from .likeness import THRESHOLD
 from .pairs import verify_pairs
 
 MOST_ROUNDS = 3
+
+type Verify = Callable[[np.ndarray, Report], np.ndarray]
 
 
 class Copies(NamedTuple):
@@ -36,7 +40,7 @@ class Copies(NamedTuple):
         return np.where(sizes > 1, numbers, 0)[self.best]
 
 
-def group_copies(reader: ImageReader, report: Report) -> Copies:
+def group_copies(reader: ImageReader, report: Report, threshold: float = THRESHOLD) -> Copies:
     """Group the copies among a reader's images. Each member is verified against its group's best."""
     with FingerprintFile() as prints:
         quality, twin_of = prints.add_all(read_fingerprints(reader, report))
@@ -45,7 +49,8 @@ def group_copies(reader: ImageReader, report: Report) -> Copies:
         _, first, which = np.unique(twin_of[best_first], return_index=True, return_inverse=True)
         stand_in = best_first[first[which]][np.argsort(best_first)]
         distinct = best_first[np.sort(first)]
-        centres = _stars(prints, _find_links(prints, distinct, report), distinct, report)
+        verify = partial(verify_pairs, prints, threshold=threshold)
+        centres = _stars(verify, _find_links(prints, verify, distinct, report), distinct, report)
     return Copies(centres[stand_in], best_first)
 
 
@@ -74,7 +79,7 @@ def are_identical(reader: ImageReader, copies: Copies, report: Report) -> np.nda
     return is_identical
 
 
-def _find_links(prints: FingerprintFile, best_first: np.ndarray, report: Report) -> csr_array:
+def _find_links(prints: FingerprintFile, verify: Verify, best_first: np.ndarray, report: Report) -> csr_array:
     """Verify the proposed pairs, and give those that are copies as a symmetric graph.
 
     An image's closest copies hide its remoter ones. So the search is repeated with one of each linked set.
@@ -84,7 +89,7 @@ def _find_links(prints: FingerprintFile, best_first: np.ndarray, report: Report)
     for _ in range(MOST_ROUNDS):
         pairs = images[propose_pairs(*prints.descriptors(images), np.arange(len(images)), report)]
         pairs = pairs[is_new[pairs].any(axis=1)]
-        found = pairs[verify_pairs(prints, pairs, report)]
+        found = pairs[verify(pairs, report)]
         if not len(found):
             break
         links += csr_array((np.ones(len(found), bool), found.T), shape=links.shape)
@@ -94,7 +99,7 @@ def _find_links(prints: FingerprintFile, best_first: np.ndarray, report: Report)
     return links + links.T
 
 
-def _stars(prints: FingerprintFile, links: csr_array, best_first: np.ndarray, report: Report) -> np.ndarray:
+def _stars(verify: Verify, links: csr_array, best_first: np.ndarray, report: Report) -> np.ndarray:
     """Give each image its group's centre. A copy's copy joins only if it is the centre's too."""
     centres = np.arange(links.shape[0])
     is_free = np.diff(links.indptr) > 0
@@ -114,16 +119,16 @@ def _stars(prints: FingerprintFile, links: csr_array, best_first: np.ndarray, re
             centres[joining], is_free[joining] = centre, False
             further = np.array(sorted(free_neighbours(joining) - tried), int)
             tried.update(further.tolist())
-            joining = further[_are_copies_of(prints, centre, further)].tolist()
+            joining = further[_are_copies_of(verify, centre, further)].tolist()
     return centres
 
 
-def _are_copies_of(prints: FingerprintFile, image: int, others: np.ndarray) -> np.ndarray:
+def _are_copies_of(verify: Verify, image: int, others: np.ndarray) -> np.ndarray:
     """Try both ways round. Two edits of a picture are harder to align than either is with the original."""
     pairs, are_copies = np.column_stack([np.full(len(others), image), others]), np.zeros(len(others), bool)
     for ordered in (pairs, pairs[:, ::-1]):
         if not are_copies.all():
-            are_copies[~are_copies] = verify_pairs(prints, ordered[~are_copies], silent)
+            are_copies[~are_copies] = verify(ordered[~are_copies], silent)
     return are_copies
 
 

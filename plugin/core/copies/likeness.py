@@ -11,6 +11,8 @@ from .spots import has_other_object
 
 THRESHOLD = 0.84
 """The likeness from which two images are one picture."""
+LENIENT = 0.65
+"""The same, where a wrong match does no harm. It takes in strong edits, and some neighbouring frames too."""
 
 DETAIL = (1.0, 2.0)  # Blurs, in pixels. What lies between survives resampling, but not a step through a scan.
 LEAST_SIDE = 20  # In pixels. Anything smaller can be bent to fit too many others.
@@ -28,18 +30,20 @@ CAPTION_ENERGY = 2  # has so many times the detail of what it covers,
 MOST_CAPTIONED = 0.75  # and touches at most this share of the detail.
 
 
-def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, least_windows: int) -> float:
-    """Give the correlation of detail that all but the worst windows of two aligned thumbnails reach.
+def are_alike(
+    first: np.ndarray, second: np.ndarray, matrix: np.ndarray, least_windows: int, threshold: float
+) -> bool:
+    """Tell whether the detail of two aligned thumbnails correlates by `threshold` nearly everywhere.
 
-    It is 0 if they overlap too little, plainly disagree somewhere, or lack `least_windows` of detail.
+    They must also overlap enough, plainly disagree nowhere, and have `least_windows` of detail.
     """
     area = abs(np.linalg.det(matrix))
     overlap = moved(np.ones((ROUGH_SIDE, ROUGH_SIDE), np.float32), matrix, (ROUGH_SIDE, ROUGH_SIDE)).mean()
     if overlap * min(area, 1) < LEAST_OVERLAP:
-        return 0.0
+        return False
     side = round(min(len(first), len(second) * math.sqrt(area)))
     if side < LEAST_SIDE:
-        return 0.0
+        return False
     overlay = lay_over(first, second, matrix, side)
     one, other = overlay.details(DETAIL)
     grid = (max(round(side / WINDOW), 4),) * 2
@@ -56,11 +60,10 @@ def likeness(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, least_wi
         weights[in_caption] = 0
     allowance = max(MOST_DISAGREEING * weights.sum(), STRAY_WINDOWS)
     if weights.sum() < least_windows or weights[disagrees].sum() > allowance:
-        return 0.0
-    reached = _quantile(correlations, weights, WORST_SHARE)
-    if reached < THRESHOLD:
-        return reached
-    return 0.0 if _is_smooth(overlay, one) or has_other_object(overlay, DETAIL) else reached
+        return False
+    if _quantile(correlations, weights, WORST_SHARE) < threshold:
+        return False
+    return not (_is_smooth(overlay, one) or has_other_object(overlay, DETAIL))
 
 
 def _is_smooth(overlay: Overlay, detail: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ from ..runtime.progress import Report
 from ..runtime.threads import map_in_threads, single_threaded_libraries
 from .alignment import align
 from .file import FingerprintFile
-from .likeness import THRESHOLD, likeness
+from .likeness import THRESHOLD, are_alike
 from .matching import LEAST_SUPPORT, guess_maps
 
 # Two plain silhouettes can be bent to fit each other. So few keypoints must be made up for by much detail.
@@ -16,7 +16,9 @@ MANY_WINDOWS = 12
 _PAIRS_A_TASK = 128
 
 
-def verify_pairs(prints: FingerprintFile, pairs: np.ndarray, report: Report) -> np.ndarray:
+def verify_pairs(
+    prints: FingerprintFile, pairs: np.ndarray, report: Report, threshold: float = THRESHOLD
+) -> np.ndarray:
     """Tell for each row of two positions whether those images are copies."""
 
     def verify(pairs: np.ndarray) -> np.ndarray:
@@ -26,8 +28,8 @@ def verify_pairs(prints: FingerprintFile, pairs: np.ndarray, report: Report) -> 
             first, second = map(prints.thumbnail, pairs[pair])
             matrix = align(first, second, guesses.matrix(pair))
             least_windows = 1 if guesses.support[pair] >= STRONG_SUPPORT else MANY_WINDOWS
-            are_copies[pair] = (
-                matrix is not None and likeness(first, second, matrix, least_windows) >= THRESHOLD
+            are_copies[pair] = matrix is not None and are_alike(
+                first, second, matrix, least_windows, threshold
             )
         return are_copies
 

@@ -79,6 +79,12 @@ class Index:
             ranked = np.append(ranked, alike)[: count + FEWEST_OUTSIDERS]
         return ranked, count
 
+    def causes(self, positions: np.ndarray) -> np.ndarray:
+        """Give the kind that some images owe their scores to. `kinds` prefers even a faint fault."""
+        _, subject, spot = np.isclose(self.parts[positions], self.scores[positions, None], rtol=0.01).T
+        kinds = self.kinds[positions]
+        return np.select([subject & (kinds != LABEL), spot], [SUBJECT, SPOT], kinds)
+
     def nearest_ordinary(self, positions: np.ndarray, count: int) -> list[np.ndarray]:
         """Rank, for each of some images, the `count` most like it among those that are far from flagged."""
         ordinary = np.flatnonzero(self.scores <= max(THRESHOLD / 2, np.median(self.scores)))

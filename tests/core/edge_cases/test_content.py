@@ -1,5 +1,7 @@
 """The models on made-up features, where the right answer is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from eigenlens.plugin.core.edge_cases.content_model import ContentScores
 from eigenlens.plugin.core.edge_cases.contents import most_distinct
 from eigenlens.plugin.core.edge_cases.index import ID, Index, unit_rows
-from eigenlens.plugin.core.edge_cases.kinds import BLANK, NAMES
+from eigenlens.plugin.core.edge_cases.kinds import BLANK, NAMES, SPOT, SUBJECT
 from eigenlens.plugin.core.edge_cases.labels import LabelModel
 from eigenlens.plugin.core.edge_cases.model import THRESHOLD, Verdicts
 from eigenlens.plugin.core.edge_cases.queue import Learner
@@ -139,6 +141,13 @@ def index_of(vectors, scores):
         "descriptors": (100 * vectors).astype(np.int8),
     }
     return Index.from_arrays({f"index.{name}": array for name, array in arrays.items()})
+
+
+def test_a_score_is_put_down_to_its_highest_part_and_not_to_a_faint_fault():
+    index = index_of(np.eye(3, 768), np.array([3.0, 3.0, 3.0]))
+    blurred = NAMES.index("blurred")
+    index = replace(index, parts=np.where(np.eye(3), 3, 1).astype(np.float16), kinds=np.full(3, blurred))
+    assert index.causes(np.arange(3)).tolist() == [blurred, SUBJECT, SPOT]
 
 
 @few
