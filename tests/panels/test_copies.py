@@ -36,12 +36,12 @@ def test_a_row_shows_pairs_and_cannot_be_removed_whole(dataset):
 
 def test_both_remedies_ask_first_and_can_be_undone(dataset):
     panel = Panel(ReviewPage, dataset)
-    panel.use("button", "Remove the training side (1 to")
+    panel.use("button", "Remove the training side (removes 1: 1 in train")
     assert panel.all("table")[0]["rows"]
     assert removed(dataset) == []
     panel.use("button", "Tag 1 sample")
     assert removed(dataset) == [0]
-    panel.use("button", "Keep the best of each (3 to")
+    panel.use("button", "Keep the best of each (removes 3")
     panel.use("button", "Tag 3 samples")
     assert removed(dataset) == [0, 21, 22, 23]
     assert "No copies are left." in panel.text

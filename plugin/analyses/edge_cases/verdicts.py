@@ -17,6 +17,7 @@ from ...core.edge_cases.kinds import LABEL, SPOT, STAMP
 from ...core.edge_cases.model import THRESHOLD, Verdicts
 from ...core.edge_cases.ranking import Ranking, rank
 from ...core.edge_cases.reasons import Norms
+from ...core.runtime.rows import batch_slices
 from ...store.fields import Field
 from ...store.groups import Groups
 from ...store.heatmaps import MOST_MAPS, heatmap_field, stored_heatmap
@@ -63,15 +64,13 @@ class Assessment:
         cls, items: Items, looks: Verdicts, norms: Norms, evidence: Evidence, names_faults: bool = True
     ) -> Assessment:
         """Start from the looks. Runs of version 0.1.0 name no faults."""
-        faults = measure_faults(evidence.traits, norms, evidence.classes) if names_faults else {}
-        return cls(items, looks, norms, evidence, rank(looks, faults))
+        return cls(items, looks, norms, evidence, _rank(looks, norms if names_faults else None, evidence))
 
     def with_content(
         self, inspection: Inspection, model: ContentModel, content: ContentScores, labels: Groups | None
     ) -> Assessment:
         """Rank the items anew, and draw the heatmaps of those with a stamp or a flagged spot."""
-        faults = measure_faults(self.evidence.traits, self.norms, self.evidence.classes)
-        ranking = rank(self.looks, faults, content, model.uniformity)
+        ranking = _rank(self.looks, self.norms, self.evidence, content, model.uniformity)
         is_stamp = ranking.kinds == STAMP
         mapped = np.flatnonzero(is_stamp | (ranking.degrees[:, SPOT] > THRESHOLD))
         mapped = np.sort(mapped[highest(ranking.scores[mapped], MOST_MAPS)])
@@ -102,6 +101,22 @@ class Assessment:
             "map": maps,
         }
         return Table.of(self.items, {name: columns[name.removeprefix(f"{prefix}_")] for name in names})
+
+
+def _rank(
+    looks: Verdicts,
+    norms: Norms | None,
+    evidence: Evidence,
+    content: ContentScores | None = None,
+    uniformity: float = 1,
+) -> Ranking:
+    """Go in batches, as ranking holds some fifty numbers for each image meanwhile."""
+    rankings = []
+    for batch in batch_slices(evidence.traits, 1 << 18):
+        faults = measure_faults(evidence.traits[batch], norms, evidence.classes[batch]) if norms else {}
+        its_content = content and ContentScores(*(each[batch] for each in content))
+        rankings.append(rank(Verdicts(*(each[batch] for each in looks)), faults, its_content, uniformity))
+    return Ranking(*map(np.concatenate, zip(*rankings, strict=True)))
 
 
 def evidence_of(
