@@ -184,7 +184,7 @@ class _Search:
         items, report, seed = self.assessment.items, self._draft.report, self._draft.header.options["seed"]
         embedder = Embedder(self._device, report)
         inspection = Inspection(items.sources, self._body.scale, embedder, report)
-        sample = without_copies(draw_sample(len(items), seed), self._pictures)
+        sample = without_copies(draw_sample(len(items), seed), self._pictures, seed)
         model, content = inspection.fit(one_each(self._labels, len(items)), sample, seed)
         self.assessment = self.assessment.with_content(inspection, model, content, self._labels)
         self._body.details["embedder"] = embedder.revision

@@ -163,7 +163,7 @@ def fit_model(
     report(STAGE, 0.0)
     usual = usual_values(rows, classes, class_count, seed)
     drawn = draw_sample(len(rows), seed)
-    chosen = without_copies(drawn, pictures)
+    chosen = without_copies(drawn, pictures, seed)
     sample = rows[chosen] - usual[classes[chosen]]
     usual += sample.mean(axis=0)
     sample -= sample.mean(axis=0)
@@ -176,9 +176,8 @@ def fit_model(
     # A kind of image that is too rare for the random sample may still be among the oddest.
     others = np.setdiff1d(np.arange(len(rows)), drawn)
     if len(others):
-        chosen = without_copies(
-            np.union1d(chosen, others[np.argsort(-oddness[others])[:ODDEST_SAMPLE]]), pictures
-        )
+        oddest = others[np.argsort(-oddness[others])[:ODDEST_SAMPLE]]
+        chosen = without_copies(np.union1d(chosen, oddest), pictures, seed)
     sample, oddness = rows[chosen] - usual[classes[chosen]], oddness[chosen]
     sets = _find_sets(sample, oddness, np.full(len(chosen), -1) if units is None else units[chosen], report)
 
@@ -200,10 +199,14 @@ def draw_sample(count: int, seed: int, size: int = RANDOM_SAMPLE) -> np.ndarray:
     return np.sort(np.random.default_rng(seed).permutation(count)[:size])
 
 
-def without_copies(positions: np.ndarray, pictures: Pictures) -> np.ndarray:
-    """Keep one image of each picture, unless too few would be left to fit anything."""
-    firsts = np.sort(np.unique(pictures(positions), return_index=True)[1])
-    return positions[firsts] if len(firsts) >= FEWEST_IMAGES else positions
+def without_copies(positions: np.ndarray, pictures: Pictures, seed: int) -> np.ndarray:
+    """Keep one image of each picture, unless too few would be left to fit anything.
+
+    It is a random one: the first by name may always be the darkest exposure, or the unedited original.
+    """
+    order = np.random.default_rng(seed).permutation(len(positions))
+    kept = np.sort(order[np.unique(pictures(positions)[order], return_index=True)[1]])
+    return positions[kept] if len(kept) >= FEWEST_IMAGES else positions
 
 
 def _mean_distance(distances: Sequence[Distance], rows: np.ndarray) -> np.ndarray:

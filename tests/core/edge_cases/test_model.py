@@ -117,6 +117,15 @@ def test_a_group_too_rare_for_the_random_sample_is_found_among_the_oddest(monkey
     np.testing.assert_array_equal(verdicts.groups == 0, kind == 0)
 
 
+def test_every_exposure_is_ordinary_when_each_picture_comes_in_the_same_order_of_exposures():
+    pictures, exposures = np.divmod(np.arange(900), 3)
+    rows = planted(300)[0][pictures] + 2 * exposures[:, None] * SHIFTS[0].astype(np.float32)
+
+    _, verdicts = fit_and_judge(rows, pictures=lambda positions: pictures[positions])
+
+    assert (verdicts.scores > THRESHOLD).mean() < 0.03
+
+
 def test_too_few_rows_are_refused():
     with pytest.raises(TooFewError, match="11 images are too few"):
         fit_and_judge(planted(11)[0])
