@@ -11,7 +11,7 @@ import docstring_parser
 import fiftyone.operators as foo
 from fiftyone.operators import types
 
-from ..plugin.core.errors import InputError
+from ..plugin.core.errors import IncompleteError, InputError
 from ..plugin.core.runtime.cluster import configured_scheduler, on_cluster
 from ..plugin.core.runtime.progress import Report
 from ..plugin.runs import provenance
@@ -27,6 +27,7 @@ from .targets import Targets, count_in_words
 
 UNFOLD = "more_options"
 START_FROM = "start_from"
+EMPTY: tuple[Any, ...] = (None, "", [])
 LABELS = {
     "n_components": "Components",
     "patches_field": "Object crops",
@@ -61,7 +62,7 @@ class Form:
         self._is_refresh = bool(self._earlier and self._targets and self._targets.name == "RUN")
         self._starting = provenance.arguments_of(self._earlier.header) if self._earlier else {}
         entered = {option.name: self._value(option) for option in self._options}
-        self._entered = {name: value for name, value in entered.items() if value not in (None, "")}
+        self._entered = {name: value for name, value in entered.items() if value not in EMPTY}
 
     def call(self, report: Report) -> Any:
         """Run the function."""
@@ -86,7 +87,7 @@ class Form:
             if option.name in self._entered:
                 options[option.name] = check_option(option, self._entered[option.name])
             elif option.default is option.empty:
-                raise InputError(f"Fill in '{_label(option.name)}'.")
+                raise IncompleteError(f"Fill in '{_label(option.name)}'.")
             else:
                 options[option.name] = option.default
         outputs = run_check(self._function, self._samples, options)
@@ -110,10 +111,11 @@ class Form:
         where = f" It works on {count_in_words(self._samples)}." if self._targets else ""
         inputs.view("summary", types.Header(description=self._entry.summary + where))
         if self._earlier:
-            # The App sends back only what it shows.
-            key, about = self._earlier.key, "The options below start as they were for this run."
-            view = types.RadioGroup(choices=[types.Choice(key, label=key)])
-            inputs.enum(START_FROM, [key], default=key, label="Start from", description=about, view=view)
+            # The App sends back only what it shows, so this cannot be hidden.
+            about, view = "The options below start as they were for this run.", types.View(read_only=True)
+            inputs.str(
+                START_FROM, default=self._earlier.key, label="Start from", description=about, view=view
+            )
         if self._targets:
             self._targets.add_to(inputs)
         help_texts = {
@@ -132,8 +134,33 @@ class Form:
             if outcome := self._outcome(self._check()):
                 inputs.view("outcome", outcome)
         except InputError as refusal:
-            inputs.view("problem", types.Error(label=str(refusal)), invalid=True, error_message=str(refusal))
+            text = self._with_labels(str(refusal))
+            inputs.view("problem", self._problem_view(refusal)(label=text), invalid=True, error_message=text)
         return types.Property(inputs, view=types.View(label=self._entry.label))
+
+    def _problem_view(self, refusal: InputError) -> type[types.View]:
+        """Keep red for what the user has got wrong."""
+        if isinstance(refusal, IncompleteError):
+            return types.Notice
+        is_touched = any(
+            str(self._ctx.params[option.name]) != str(self._default(option))
+            for option in self._options
+            if self._ctx.params.get(option.name) not in EMPTY
+        )
+        return types.Error if is_touched else types.Warning
+
+    def _with_labels(self, message: str) -> str:
+        """Call options as the form does. A plain word, such as size, is taken for one only before a "="."""
+        for name in (option.name for option in self._options):
+            message = re.sub(rf"(?<!\S){name}=", f"'{_label(name)}' = ", message)
+            if "_" in name:
+                message = re.sub(rf"(?<!\S){name}\b", f"'{_label(name)}'", message)
+        return message
+
+    def _default(self, option: inspect.Parameter) -> Any:
+        value = self._starting.get(option.name, None if option.default is option.empty else option.default)
+        takes_list = any(isinstance(mark, Choices) and mark.many for mark in marks_of(option.annotation))
+        return value if takes_list else _as_typed(value)
 
     def _outcome(self, header: Header | None) -> types.View | None:
         """Say what the call would replace, and where it would write."""
@@ -155,7 +182,7 @@ class Form:
             "label": _label(option.name),
             "description": " ".join((help_text or "").split()),
             "required": required,
-            "default": _as_typed(self._starting.get(option.name, None if required else option.default)),
+            "default": self._default(option),
         }
         marks = list(marks_of(option.annotation))
         literals = [value for mark in marks if get_origin(mark) is Literal for value in get_args(mark)]
@@ -172,9 +199,13 @@ class Form:
             if (values := sources[0].among(self._samples)) or required:
                 view = types.AutocompleteView(
                     allow_user_input=sources[0].open,
+                    allow_duplicates=False,
                     choices=[types.Choice(value, label=value) for value in values],
                 )
-                inputs.str(option.name, view=view, **shared)
+                if sources[0].many:
+                    inputs.list(option.name, types.String(), view=view, **shared)
+                else:
+                    inputs.str(option.name, view=view, **shared)
         elif bool in marks:
             inputs.bool(option.name, **shared)
         elif (int in marks or float in marks) and str not in marks:

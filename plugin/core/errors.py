@@ -11,6 +11,10 @@ class TooFewError(InputError):
     """There are not enough samples for what was asked."""
 
 
+class IncompleteError(InputError):
+    """Something has yet to be chosen. A form asks for it, and does not show it as a mistake."""
+
+
 class DownloadError(InputError):
     """A pretrained model is not on disk, and could not be fetched."""
 

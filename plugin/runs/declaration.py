@@ -41,6 +41,8 @@ class Choices:
     among: Callable[[Any], list[str]]
     open: bool = False
     """Whether they are suggestions, so that other values may be typed."""
+    many: bool = False
+    """Whether the option takes a list of them."""
 
 
 def options_of(function: Callable[..., Any]) -> list[inspect.Parameter]:

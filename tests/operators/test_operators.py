@@ -50,6 +50,8 @@ def test_every_operator_is_a_public_function_whose_options_have_help(dataset, na
     assert getattr(el, name) is (ANALYSES | TOOLS)[name].load()
     inputs = form(name, dataset, more_options=True)
     assert all(inputs[option].view.description for option in set(inputs) - {"more_options", "problem"})
+    untouched = form(name, dataset, **{option: inputs[option].default for option in inputs})
+    assert not any(isinstance(each.view, foo.types.Error) for each in untouched.values())
 
 
 def test_a_form_folds_away_what_few_need(dataset):
@@ -76,6 +78,25 @@ def test_a_form_says_what_would_go_wrong_and_changes_nothing(dataset, tmp_path):
         assert problem.invalid
         assert message in problem.error_message
     assert el.list_runs(dataset) == []
+
+
+def test_an_unfinished_form_cannot_run_and_a_wrong_one_names_its_labels(dataset):
+    unfinished = form("report", dataset, thumbnails=False)["problem"]
+    assert (type(unfinished.view), unfinished.invalid) == (foo.types.Notice, True)
+    wrong = form("compute_eigenimages", dataset, n_components=90)["problem"]
+    assert isinstance(wrong.view, foo.types.Error)
+    assert wrong.error_message.startswith("'Components' = 90")
+    assert "n_components" not in wrong.error_message
+
+
+def test_the_difficulty_form_offers_predictions_and_evaluations(dataset):
+    for field in ("ground_truth", "guess"):
+        dataset.clone_sample_field("parity", field)
+    dataset.evaluate_classifications("guess", eval_key="judged", progress=False)
+    inputs = form("compute_difficulty", dataset, predictions=["guess"])
+    assert [choice.value for choice in inputs["predictions"].view.choices] == ["parity", "guess", "judged"]
+    assert isinstance(inputs["problem"].view, foo.types.Notice)
+    assert "problem" not in form("compute_difficulty", dataset, predictions=["guess", "judged"])
 
 
 def test_a_form_does_not_judge_a_large_dataset_by_its_first_samples(dataset, monkeypatch, tmp_path):

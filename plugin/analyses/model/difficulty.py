@@ -9,15 +9,16 @@ import numpy as np
 import plotly.graph_objects as go
 from fiftyone.core.collections import SampleCollection
 
-from ...core.errors import InputError, TooFewError
+from ...core.errors import IncompleteError, InputError, TooFewError
 from ...figures.model import count_figure
+from ...figures.report import TextTable
 from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
 from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, PatchesField
 from ...runs.run import Run
 from ...store.fields import Field
 from ...store.items import Items, check_label_field, fields_of_type, first_items, list_items
-from ...store.outcomes import evaluation_keys, find_evaluation, read_errors, read_first
+from ...store.outcomes import Evaluation, evaluation_keys, find_evaluation, read_errors, read_first
 from ...store.records import Body
 from .adapters import Names
 
@@ -62,6 +63,15 @@ class DifficultyRun(Run):
         """The accuracy of each model on these items, with any partial credit."""
         return dict(zip(self.options["predictions"], self.body.details["accuracy"], strict=True))
 
+    @property
+    def headline(self) -> str:
+        return f"{self.easy:.0%} are easy and {self.impossible:.0%} impossible"
+
+    def tables(self) -> dict[str, TextTable]:
+        columns = ["Model", "Mean share right" if self.partial_credit else "Accuracy"]
+        rows = [[name, f"{rate:.1%}"] for name, rate in self.accuracy.items()]
+        return {"Each model": TextTable(columns, rows)}
+
     def figure(self) -> go.Figure:
         """Draw the histogram from impossible to easy."""
         if self.partial_credit:
@@ -71,6 +81,19 @@ class DifficultyRun(Run):
             )
         ticks = ["0: impossible", *map(str, range(1, len(self.counts) - 1)), f"{len(self.counts) - 1}: easy"]
         return count_figure(self.counts, ticks, "Models that got it right")
+
+
+def _evaluations(samples: SampleCollection) -> list[Evaluation]:
+    """List the evaluations that say what is right or wrong, which those of regressions do not."""
+    evaluations = [find_evaluation(samples, key) for key in evaluation_keys(samples)]
+    return [one for one in evaluations if one.kind != "regression"]
+
+
+def _prediction_choices(samples: SampleCollection) -> list[str]:
+    evaluations = _evaluations(samples)
+    truths = {"ground_truth", *(one.truth for one in evaluations)}
+    fields = [path for path in fields_of_type(samples, CLASSES) if path not in truths]
+    return list(dict.fromkeys([*fields, *(one.key for one in evaluations)]))
 
 
 def _check(
@@ -89,7 +112,7 @@ def _check(
 @checked_by(_check)
 def compute_difficulty(
     samples: SampleCollection,
-    predictions: Annotated[Names, Prominent()],
+    predictions: Annotated[Names, Choices(_prediction_choices, many=True), Prominent()],
     label_field: Annotated[
         str, Choices(partial(fields_of_type, label_types=CLASSES)), Prominent()
     ] = "ground_truth",
@@ -102,7 +125,7 @@ def compute_difficulty(
 
     Args:
         samples: A dataset or view.
-        predictions: Two or more fields of classifications, or keys of evaluations, parted by commas.
+        predictions: Two or more fields of classifications, or keys of evaluations.
         label_field: The true classes, to compare fields of classifications with.
         patches_field: The true objects of evaluations of detections, to score each by how often it was found.
         key: The prefix of the field. By default difficulty.
@@ -150,16 +173,13 @@ def _count_by_band(shares: np.ndarray) -> np.ndarray:
 
 def _check_predictions(samples: SampleCollection, items: Items, names: list[str], label_field: str) -> None:
     fields = [] if items.target.labels else fields_of_type(samples, CLASSES)
-    evaluations = [find_evaluation(samples, key) for key in evaluation_keys(samples)]
-    keys = [
-        one.key for one in evaluations if one.kind != "regression" and one.judges(items.target.label_field)
-    ]
+    keys = [one.key for one in _evaluations(samples) if one.judges(items.target.label_field)]
     usable = [name for name in [*fields, *keys] if name != label_field]
     remedy = f"Choose among: {', '.join(usable)}." if usable else "Add each with apply_model()."
     if unusable := [name for name in names if name not in usable]:
         raise InputError(f"'{unusable[0]}' holds no predictions or evaluation of these items. {remedy}")
     if len(names) < 2:
-        raise InputError(
+        raise IncompleteError(
             f"Difficulty needs the predictions of two or more models, and got {len(names)}. {remedy}"
         )
     if set(names) & set(fields):

@@ -11,12 +11,14 @@ import pydantic
 from fiftyone.core.collections import SampleCollection
 
 from ...core.density import Atlas
-from ...core.errors import InputError, TooFewError
+from ...core.errors import IncompleteError, InputError, TooFewError
 from ...core.images import ImageReader
 from ...core.images.boxes import Region
 from ...core.model.positions import cells_of, rank_correlation, recall_map, score_map
+from ...core.words import counted
 from ...figures.density import shrink
 from ...figures.model import maps_figure
+from ...figures.report import TextTable
 from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
 from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, Seed
@@ -40,6 +42,7 @@ MEANINGS = {
     "score": "The detector's score on a blank image",
     "recall": "The share of its class that is found",
 }
+TITLES = {"score": "Score on a blank image", "recall": "Recall"}
 NEVER_SEEN = (
     "The detector saw the object nowhere. Try a smaller grid or a larger size, which enlarge the object."
 )
@@ -74,6 +77,18 @@ class PositionBiasRun(Run):
         inside = ((centres >= region[:2]) & (centres <= region[2:])).all(axis=1)
         return list(dict.fromkeys(spell_ids(self.body.arrays["image_ids"][inside])))
 
+    @property
+    def headline(self) -> str:
+        count = counted(len(self.body.arrays["centres"]), "object")
+        return f"Finding {self.class_name} at each place ({count})"
+
+    def tables(self) -> dict[str, TextTable]:
+        rows = [
+            [TITLES[name], "none, as a map is flat or nearly empty" if value is None else f"{value:+.2f}"]
+            for name, value in self.correlations.items()
+        ]
+        return {"": TextTable(["Map", "Rank correlation with where it lies"], rows)}
+
     def figure(self) -> go.Figure:
         """Draw the class's density beside the detector's maps (Figure 7)."""
         titled = {name.capitalize(): values for name, values in self.maps.items()}
@@ -90,7 +105,9 @@ def _check(
 ) -> Outputs:
     target = first_items(samples, label_field).target
     if model is None and eval_key is None:
-        raise InputError("Give a detector as model, or an evaluation of its stored predictions as eval_key.")
+        raise IncompleteError(
+            "Give a detector as model, or an evaluation of its stored predictions as eval_key."
+        )
     evaluation = find_evaluation(samples, eval_key) if eval_key else None
     if evaluation and (evaluation.kind, evaluation.truth) != ("detection", label_field):
         raise InputError(
