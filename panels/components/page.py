@@ -113,6 +113,9 @@ class ComponentsPage(RunPage[ComponentRun]):
     def rename(self, value: str) -> None:
         self.run.name_component(self.path, value)
 
+    def run_to_map(self) -> str:
+        return self.header.key
+
     def draw_welcome(self) -> Widget:
         explanation = [
             "Components are the main ways in which your images differ, such as brightness, size or position.",

@@ -65,6 +65,10 @@ class RunPage[ShownRun: Run](TaggingPage):
     def draw_welcome(self) -> Widget:
         raise NotImplementedError
 
+    def run_to_map(self) -> str | None:
+        """Name the run of components that the menu offers to map in 2-D, if it does."""
+        return None
+
     @cached_property
     def all_headers(self) -> list[records.Header]:
         """The dataset's runs, oldest first. One of a newer format is left out."""
@@ -205,6 +209,10 @@ class RunPage[ShownRun: Run](TaggingPage):
             start = {"start_from": self.header.key} if name == self.header.analysis else {}
             commands[f"{ANALYSES[name].label}…"] = on(
                 self.run_operator, name=name, view_target="BASE_VIEW", **start
+            )
+        if key := self.run_to_map():
+            commands[f"{TOOLS['map_components'].label}…"] = on(
+                self.run_operator, name="map_components", view_target="BASE_VIEW", key=key
             )
         for name in SHARED_COMMANDS:
             commands[f"{TOOLS[name].label}…"] = on(self.run_operator, name=name, view_target="DATASET")

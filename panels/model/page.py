@@ -33,6 +33,10 @@ class ModelPage(RunPage[Run]):
     def pick(self, value: Any, **details: Any) -> None:
         PARTS[self.run.header.analysis](self).pick(value, **details)
 
+    def run_to_map(self) -> str | None:
+        keys = (header.key for header in self.all_headers if ANALYSES[header.analysis].tab == "components")
+        return next(keys, None)
+
     def draw_run(self) -> Widget:
         return PARTS[self.run.header.analysis](self).draw()
 

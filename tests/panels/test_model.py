@@ -3,6 +3,7 @@ import pytest
 from fiftyone import ViewField as F
 
 import eigenlens as el
+from eigenlens.panels.components import ComponentsPage
 from eigenlens.panels.model.page import ModelPage
 from support.datasets import HOSTILE
 from support.models import (
@@ -35,6 +36,18 @@ def test_the_empty_panel_offers_each_analysis(reds):
     assert len(table["rows"]) == 6
     panel.send(table["rows"][-1]["event"])
     assert panel.effects["operator"]["name"] == "map_components"
+
+
+def test_the_map_stays_in_the_menus_once_there_are_runs(dataset):
+    el.compute_eigenimages(dataset, n_components=2, size=8)
+    for field in ("truth", "guess"):
+        dataset.clone_sample_field("parity", field)
+    el.compute_difficulty(dataset, ["parity", "guess"], "truth")
+    for page in (ModelPage, ComponentsPage):
+        commands = {
+            item["label"]: item["event"] for item in Panel(page, dataset).find("menu", "Actions")["items"]
+        }
+        assert commands["Map a run in 2-D…"]["arguments"]["key"] == "pixel_pc"
 
 
 def test_rows_branches_and_cells_lead_to_their_images(reds):
