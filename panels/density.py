@@ -8,9 +8,8 @@ from typing import Any
 import fiftyone as fo
 import numpy as np
 
-from ..plugin.analyses.density import DensityRun
+from ..plugin.analyses.density import DensityRun, neighbour_table
 from ..plugin.core.density import Atlas
-from ..plugin.core.density.masks import is_background
 from ..plugin.core.errors import InputError, TooFewError
 from ..plugin.core.images.boxes import Region
 from ..plugin.figures.density import group_figures, map_figure, map_picture, size_figure
@@ -24,7 +23,6 @@ from .kit.run_page import RunPage
 from .kit.widgets import Child, Widget, on
 
 CARDS_A_PAGE = 18
-NEIGHBOURS = 8
 LEAST_USUAL = 20
 ORDERS = {"count": "Most frequent", "concentration": "Most concentrated", "name": "Name"}
 FLIPS = {"none": "As labelled", "across": "Flip left-right", "down": "Flip up-down"}
@@ -52,10 +50,8 @@ class DensityPage(RunPage[DensityRun]):
     @property
     def class_(self) -> int:
         """The chosen class, or else the most frequent that is not a mask's background."""
-        atlas, name = self.run.atlas, self.state.get("class")
-        if name in atlas.names:
-            return atlas.names.index(name)
-        return int(np.where(list(map(is_background, atlas.names)), 0, atlas.counts).argmax())
+        names, name = self.run.atlas.names, self.state.get("class")
+        return names.index(name if name in names else self.run.main_class)
 
     @property
     def name(self) -> str:
@@ -186,14 +182,13 @@ class DensityPage(RunPage[DensityRun]):
         run, names = self.run, self.run.groups
         if len(names) < 2:
             return []
-        counts = run.atlas.count_by_group(self.class_, len(names))
-        largest = np.argsort(-counts, kind="stable").tolist()
+        counts = run.group_sizes(self.name)
         pair = [
-            names.index(self.state[slot]) if self.state.get(slot) in names else default
-            for slot, default in zip(("first", "second"), largest, strict=False)
+            names.index(self.state[slot] if self.state.get(slot) in names else largest)
+            for slot, largest in zip(("first", "second"), counts, strict=False)
         ]
         first, second = (_coverage(run, self.class_, group) for group in pair)
-        options = {name: f"{name} ({count:,})" for name, count in zip(names, counts, strict=True)}
+        options = {name: f"{name} ({counts[name]:,})" for name in names}
         titles = [names[pair[0]], names[pair[1]], f"{names[pair[0]]} minus {names[pair[1]]}"]
         dragged = [pair[:1], pair[1:], pair]
         figures = group_figures(first, second, [self._marked(groups) for groups in dragged])
@@ -207,7 +202,7 @@ class DensityPage(RunPage[DensityRun]):
         hint = (
             f"Both are scaled to the same total. {_moved(first, second):.0%} of one would have to move to "
             "match the other; small groups differ by chance."
-            if counts[pair].all()
+            if all(counts[names[group]] for group in pair)
             else "One of these groups has none of this class."
         )
         return [
@@ -223,14 +218,8 @@ class DensityPage(RunPage[DensityRun]):
 
     def _company(self) -> list[Child]:
         beside = self.state.get("pairs") == "beside"
-        ranked = sorted(_neighbours(self.run, self.name).items(), key=lambda pair: -pair[1][beside])
-        rows = [
-            (
-                [other, *(f"{n:,}" for n in counts)],
-                on(self.show_pair, other=other, beside=beside),
-            )
-            for other, counts in ranked[:NEIGHBOURS]
-        ]
+        table = neighbour_table(_neighbours(self.run, self.name), beside)
+        shows = [on(self.show_pair, other=other, beside=beside) for other, *_ in table.rows]
         kinds = {"together": "Together", "beside": "Next to it"}
         sizes = size_figure(self.run.areas(self.name)).update_layout(selectdirection="h")
         return [
@@ -241,7 +230,7 @@ class DensityPage(RunPage[DensityRun]):
                 ui.spacer(),
                 ui.toggle("Show", "beside" if beside else "together", kinds, on(self.remember, name="pairs")),
             ),
-            ui.table(["Class", *kinds.values()], rows) if rows else ui.text("There are none.", "hint"),
+            ui.run_table(table, shows) if shows else ui.text("There are none.", "hint"),
         ]
 
     @property

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..plugin.analyses.means.run import MeanRun
-from ..plugin.figures.means import as_levels, deviation_picture, difference_picture, peak_of
+from ..plugin.figures.means import as_levels, difference_picture, peak_of
 from ..plugin.figures.pictures import data_uri
 from ..plugin.store import scores
 from ..plugin.store.groups import LARGEST
@@ -23,22 +23,9 @@ CARD_SIDE = 128
 AVERAGED_ROWS = 300
 
 
-@lru_cache(maxsize=8)
-def _peaks(run: MeanRun) -> dict[str, float]:
-    """One scale for all groups, so that their pictures can be compared."""
-    return {
-        "deviation": max(map(peak_of, run.deviations.values())),
-        "difference": max(map(peak_of, run.differences.values())),
-    }
-
-
 @lru_cache(maxsize=512)
 def _picture(run: MeanRun, group: str, kind: str, side: int) -> str:
-    if kind == "deviation":
-        return data_uri(deviation_picture(run.deviations[group], _peaks(run)[kind]), side)
-    if kind == "difference":
-        return data_uri(difference_picture(run.differences[group], _peaks(run)[kind]), side)
-    return data_uri(as_levels(run.means[group]), side)
+    return data_uri(run.picture(group, kind), side)
 
 
 @lru_cache(maxsize=64)
@@ -91,7 +78,7 @@ class MeansPage(RunPage[MeanRun]):
         total = len(rows)
         mean, count = self.run.mean_of(rows.take(AVERAGED_ROWS, seed=0) if total > AVERAGED_ROWS else rows)
         difference = mean - self.run.overall_mean
-        peak = max(peak_of(difference), _peaks(self.run)["difference"])
+        peak = max(peak_of(difference), self.run.peaks["difference"])
         pictures = {
             "Mean of the view": as_levels(mean),
             "Less the overall mean": difference_picture(difference, peak),
@@ -154,7 +141,7 @@ class MeansPage(RunPage[MeanRun]):
             "deviation": "Black: the same in every image. White: varies by {:.0f} levels of 255.",
             "difference": "Grey: as the overall mean. White, black: {:.0f} levels above, below it.",
         }[kind]
-        scaled = meaning if kind == "mean" else meaning.format(_peaks(self.run)[kind])
+        scaled = meaning if kind == "mean" else meaning.format(self.run.peaks[kind])
         return f"{scaled} Click one to show its group in the grid."
 
     def _details(self) -> Widget:
@@ -197,17 +184,10 @@ class MeansPage(RunPage[MeanRun]):
         return [ui.text(ENDS[end].removesuffix(" first"), "heading"), ui.strip(pictures)]
 
     def _shortcuts(self) -> list[Child]:
-        check, heading = self.run.shortcut_check, ui.text("Shortcut check", "title")
-        if not check:
+        table, heading = self.run.shortcut_table([self.group]), ui.text("Shortcut check", "title")
+        if not table.rows:
             return [heading, ui.text("It needs two groups of at least ten images each.", "hint")]
-        own = {score.cue: f"{score.auc:.2f}" for score in check.scores if score.group == self.group}
-        accuracy = {cue: f"{share:.0%}" for cue, share in check.accuracy.items()}
-        lines = [
-            ("Accuracy over all groups", accuracy, f"{check.chance:.1%}"),
-            (f"AUC for {self.group}", own, "0.50"),
-        ]
-        rows = [([name, by["border"], by["thumbnail"], chance], None) for name, by, chance in lines if by]
-        return [heading, ui.table(["On held-out images", "Border alone", "8×8 thumbnail", "Chance"], rows)]
+        return [heading, ui.run_table(table)]
 
     def _focus_on(
         self,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from ...plugin.analyses.components.run import ComponentRun
+from ...plugin.analyses.components.run import MOST_SAID, ComponentRun
 from ...plugin.core.components.explanations import Explanation
 from ...plugin.figures.pictures import data_uri, thumbnails
 from ...plugin.store.scores import find_examples
@@ -11,7 +11,6 @@ from ..kit import widgets as ui
 from ..kit.widgets import Widget, on
 
 ENDS = {"low": "Lowest first", "high": "Highest first"}
-MOST_SAID = 3
 
 
 def card(

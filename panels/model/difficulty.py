@@ -12,15 +12,12 @@ class DifficultyPart(Part[DifficultyRun]):
     def draw(self) -> Widget:
         """Draw the histogram, and each model's accuracy."""
         return ui.column(
-            ui.text(f"{self.run.easy:.0%} are easy and {self.run.impossible:.0%} impossible", "title"),
+            ui.text(self.run.headline, "title"),
             ui.plot("Difficulty", self.run.figure(), click=on(self.pick)),
             ui.text(
                 "Click a bar to see its images. Check the labels of those that no model gets right.", "hint"
             ),
-            ui.table(
-                ["Model", "Mean share right" if self.run.partial_credit else "Accuracy"],
-                [([name, f"{rate:.1%}"], None) for name, rate in self.run.accuracy.items()],
-            ),
+            *map(ui.run_table, self.run.tables().values()),
         )
 
     def pick(self, value: int) -> None:

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from ...plugin.analyses.model.position_bias import PositionBiasRun
+from ...plugin.analyses.model.position_bias import TITLES, PositionBiasRun
 from ...plugin.core.images.boxes import Region
 from ...plugin.figures.model import position_figure
 from ...plugin.store.targets import Target
 from ..kit import widgets as ui
 from ..kit.widgets import Widget, on
 from .part import Part
-
-TITLES = {"score": "Score on a blank image", "recall": "Recall"}
 
 
 class PositionsPart(Part[PositionBiasRun]):
@@ -20,28 +18,19 @@ class PositionsPart(Part[PositionBiasRun]):
         """Draw each map with its correlation."""
         marked = Region(*self.page.marks["region"]) if "region" in self.page.marks else None
 
-        def pane(title: str, values: np.ndarray, unit: str, caption: str) -> Widget:
+        def pane(title: str, values: np.ndarray, unit: str) -> Widget:
             plot = ui.plot(title, position_figure(values, unit, marked), drag=on(self.pick))
-            return ui.column(ui.text(title, "heading"), plot, ui.text(caption))
+            return ui.column(ui.text(title, "heading"), plot)
 
-        count = len(self.run.body.arrays["centres"])
-        panes = [pane("Where it lies", self.run.density, "Objects", f"Objects of this class: {count:,}")]
-        for name, correlation in self.run.correlations.items():
-            told = "none, as a map is flat or nearly empty" if correlation is None else f"{correlation:+.2f}"
-            panes.append(
-                pane(
-                    TITLES[name],
-                    self.run.maps[name],
-                    name.capitalize(),
-                    f"Rank correlation with where it lies: {told}",
-                )
-            )
+        panes = [pane("Where it lies", self.run.density, "Objects")]
+        panes += [pane(TITLES[name], values, name.capitalize()) for name, values in self.run.maps.items()]
         return ui.column(
-            ui.text(f"Finding {self.run.class_name} at each place", "title"),
+            ui.text(self.run.headline, "title"),
             ui.beside(*panes[:2]),
             len(panes) > 2
             and ui.beside(panes[2], ui.text("An empty cell has no object's centre in it.", "hint")),
             ui.text("Drag a region to see the samples that have this class centred there.", "hint"),
+            *map(ui.run_table, self.run.tables().values()),
         )
 
     def pick(self, value: dict[str, list[float]]) -> None:

@@ -1,26 +1,16 @@
 """Saliency in the Model tab: how well the heatmaps match the annotations."""
 
-from ...plugin.analyses.model.saliency import BINS, SaliencyRun
+from ...plugin.analyses.model.saliency import BINS, TITLES, SaliencyRun
 from ..kit import widgets as ui
 from ..kit.widgets import Widget, on
 from .part import Part
-
-TITLES = {"coverage": "Saliency coverage", "truth_coverage": "Truth coverage", "iou": "IoU"}
-READINGS = {
-    "coverage": "Where it is low, the model looks outside the annotations: at context, or at a shortcut.",
-    "truth_coverage": "Where it is low, the model needs only a part of what is annotated.",
-    "iou": "Where it is high, the model looks at what is annotated and at little else.",
-}
 
 
 class SaliencyPart(Part[SaliencyRun]):
     """State: the `score`."""
 
     def draw(self) -> Widget:
-        title = ui.text(
-            f"Where {self.run.options['model']} looks, by {self.run.method.replace('grad_cam', 'Grad-CAM')}",
-            "title",
-        )
+        title = ui.text(self.run.headline, "title")
         heatmaps = not self.run.header.target.labels and ui.text(
             f"Tick {self.run.header.prefix}_map in the sidebar to lay the heatmaps over the images.", "hint"
         )
@@ -29,13 +19,10 @@ class SaliencyPart(Part[SaliencyRun]):
                 title, ui.notice("To score the heatmaps, compute them with annotations."), heatmaps
             )
         score = self.page.state.get("score") or "coverage"
-        chance = (
-            f" Looking anywhere would give {self.run.chance_coverage:.2f}." if score == "coverage" else ""
-        )
         return ui.column(
             title,
+            *map(ui.run_table, self.run.tables().values()),
             ui.row(ui.toggle("Score", score, TITLES, on(self.page.remember, name="score"))),
-            ui.text(f"The mean is {self.run.means[score]:.2f}.{chance} {READINGS[score]}"),
             ui.plot("Agreement", self.run.figure(score), click=on(self.pick, score=score)),
             ui.text("Click a bar to see its images.", "hint"),
             heatmaps,

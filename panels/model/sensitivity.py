@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from ...plugin.analyses.model.sensitivity import SensitivityRun
+from ...plugin.analyses.model.sensitivity import CONFUSIONS, SensitivityRun
 from ...plugin.core.model.perturbations import PERTURBATIONS
 from ...plugin.core.model.tally import NO_CLASS
 from ...plugin.store.scores import ANY_NUMBER
 from ..kit import widgets as ui
-from ..kit.page import noun
 from ..kit.widgets import Child, Widget, on
 from .part import Part
 
@@ -16,26 +15,11 @@ class SensitivityPart(Part[SensitivityRun]):
     """State: the `perturbation`, and the `root` branch that is zoomed to."""
 
     def draw(self) -> Widget:
-        chosen, accuracy = self._perturbation(), self.run.accuracy
-        rows = [
-            (
-                [
-                    change.title,
-                    f"{accuracy[name]:.1%}",
-                    "{:.1%} to {:.1%}".format(*self.run.intervals[name]),
-                    _change(self.run, name),
-                ],
-                on(self.pick, value=name, part="perturbation"),
-            )
-            for name, change in PERTURBATIONS.items()
-        ]
+        chosen, [table] = self._perturbation(), self.run.tables().values()
+        picks = [on(self.pick, value=name, part="perturbation") for name in PERTURBATIONS]
         return ui.column(
-            ui.text(
-                f"{self.run.options['model']} on {noun(self.run.header.target, self.run.count)}", "title"
-            ),
-            ui.table(
-                ["Images", "Accuracy", "95% interval", "Change"], rows, list(PERTURBATIONS).index(chosen)
-            ),
+            ui.text(self.run.headline, "title"),
+            ui.run_table(table, picks, list(PERTURBATIONS).index(chosen)),
             ui.text(
                 "Click a row to see the images that it hurts most, and its effect on each class.", "hint"
             ),
@@ -72,9 +56,7 @@ class SensitivityPart(Part[SensitivityRun]):
 
     def _perturbation(self) -> str:
         """The chosen perturbation, or else the one that hurts most."""
-        return self.page.state.get("perturbation") or min(
-            list(PERTURBATIONS)[1:], key=self.run.accuracy.__getitem__
-        )
+        return self.page.state.get("perturbation") or self.run.most_harmful
 
     def _classes(self, perturbation: str) -> list[Child]:
         branches = self.run.tree.branches
@@ -103,17 +85,10 @@ class SensitivityPart(Part[SensitivityRun]):
                 "Groups are on the left, and single classes on the right. Click one to see its images.",
                 "hint",
             ),
-            ui.text("Confusions of the unchanged images, in the same order", "title"),
+            ui.text(CONFUSIONS, "title"),
             ui.plot(
                 "Confusion matrix",
                 self.run.confusion_figure(root),
                 click=on(self.pick, part="cell", root=root),
             ),
         ]
-
-
-def _change(run: SensitivityRun, name: str) -> str:
-    if name == "baseline":
-        return ""
-    points = 100 * (run.accuracy[name] - run.accuracy["baseline"])
-    return f"{points:+.1f} points" + ("" if run.p_value(name) < 0.05 else ", within chance")

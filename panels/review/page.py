@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fiftyone.core.collections import SampleCollection
 
-from ...plugin.analyses.copies import CopiesRun, CopyGroup, Member
+from ...plugin.analyses.copies import TITLES, CopiesRun, CopyGroup, Member
 from ...plugin.core.errors import InputError
 from ...plugin.core.images import Source
 from ...plugin.core.words import counted, first_few
@@ -29,18 +29,14 @@ PAIRS_IN_A_STRIP = 5
 
 
 class Topic(NamedTuple):
-    """One row about copies.
+    """What can be done about one row of copies.
 
     Attributes:
-        title: Says what is wrong.
-        pair: Gives the two members of a group that show it, or None if the group is not in this row.
         remedy: The label of its button, if it has one.
         removed: Gives the members of a group that the button removes.
         reason: What to record for those.
     """
 
-    title: str
-    pair: Callable[[CopyGroup], tuple[Member, Member] | None]
     remedy: str = ""
     removed: Callable[[CopyGroup], list[Member]] = lambda group: []
     reason: str = ""
@@ -48,16 +44,12 @@ class Topic(NamedTuple):
 
 TOPICS = {
     "leaks": Topic(
-        "Leaks: the same picture in two splits",
-        lambda group: group.leak,
         "Remove the training side",
         lambda group: group.leaked,
         "copy of a held-out image",
     ),
-    "conflicts": Topic("Copies whose labels disagree", lambda group: group.conflict),
+    "conflicts": Topic(),
     "copies": Topic(
-        "Copies",
-        lambda group: (group.members[0], group.members[-1]),
         "Keep the best of each",
         lambda group: group.members[1:],
         "spare copy",
@@ -67,8 +59,7 @@ TOPICS = {
 
 @lru_cache(maxsize=2)
 def _groups(run: CopiesRun, revision: str) -> dict[str, list[CopyGroup]]:
-    groups = run.groups
-    return {name: list(filter(topic.pair, groups)) for name, topic in TOPICS.items()}
+    return run.groups_by_topic()
 
 
 @lru_cache(maxsize=64)
@@ -218,7 +209,7 @@ class ReviewPage(QueuePage):
         where = ", ".join(f"{count:,} in {split}" for split, count in sorted(splits.items()))
         remedy = f"{topic.remedy} (removes {len(removed):,}{where and ': '}{where})"
         return ui.section(
-            topic.title,
+            TITLES[name],
             f"{counted(len(groups), 'picture')} in {images}",
             on(self.open_topic, name=name),
             *content,
@@ -228,7 +219,7 @@ class ReviewPage(QueuePage):
 
     def _pair(self, name: str, group: CopyGroup) -> list[Widget]:
         """Show two members and their difference."""
-        first, second = TOPICS[name].pair(group) or group.members[:2]
+        first, second = group.pair(name) or group.members[:2]
         show = on(self.open_topic, name=name, value=group.value)
         *sources, difference = _pair_pictures(self._copies, first.filepath, second.filepath)
         return [

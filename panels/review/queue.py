@@ -3,15 +3,12 @@
 from collections import Counter
 from functools import cached_property, lru_cache
 from itertools import chain
-from typing import NamedTuple
 
 from fiftyone.core.collections import SampleCollection
 
 from ...plugin.analyses.copies import CopiesRun
-from ...plugin.analyses.edge_cases.run import EdgeCaseRun, EdgeGroup
-from ...plugin.core.edge_cases.kinds import KINDS
+from ...plugin.analyses.edge_cases.run import EdgeCaseRun, Entry
 from ...plugin.core.edge_cases.model import FEWEST_IMAGES, check_enough_images
-from ...plugin.core.edge_cases.reasons import without_figures
 from ...plugin.runs.catalog import PANEL
 from ...plugin.store import decisions, scores
 from ...plugin.store.internals import base_view
@@ -30,46 +27,9 @@ MORE_ALIKE = 20
 FILTERS = {"all": "All", "undecided": "Undecided", "new": "New since last visit"}
 
 
-class Entry(NamedTuple):
-    """One row: a kind of oddity in all its degrees, or a group that shares no fault with a name.
-
-    Attributes:
-        title: What its members have in common, in plain words.
-        detail: The figures behind that, if it has any.
-        size: How many members it has.
-        ranked: The ids of its members, and then of the nearest others.
-    """
-
-    title: str
-    detail: str
-    size: int
-    ranked: list[str]
-
-
 @lru_cache(maxsize=4)
 def _queue(run: EdgeCaseRun, copies: CopiesRun | None) -> list[Entry]:
-    groups, kinds, entries = run.groups, {kind.name: kind for kind in run.kinds}, []
-    for name in KINDS:
-        its_groups = [group for group in groups if group.kind == name]
-        if name in ("stamp", "look"):
-            entries += [_group_entry(run, group) for group in its_groups]
-        if kind := kinds.get(name):
-            title = "Single oddities, the oddest first" if name == "look" else kind.title
-            largest = max(its_groups, key=lambda group: group.count, default=None)
-            detail = ""
-            if largest and name != "look":
-                detail = (
-                    largest.reason
-                    if largest.count == kind.count
-                    else f"{largest.count} of them: {largest.reason}"
-                )
-            entries.append(Entry(title, detail, kind.count, kind.ranked))
-    return [_each_picture_once(entry, copies.group_of) for entry in entries] if copies else entries
-
-
-def _group_entry(run: EdgeCaseRun, group: EdgeGroup) -> Entry:
-    title, ranked = without_figures(group.reason), [id_ for id_, _ in run.candidates(group.value)]
-    return Entry(title, "" if title == group.reason else group.reason, group.count, ranked)
+    return [_each_picture_once(entry, copies.group_of) for entry in run.entries] if copies else run.entries
 
 
 def _each_picture_once(entry: Entry, group_of: dict[str, int]) -> Entry:

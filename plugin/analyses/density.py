@@ -11,11 +11,13 @@ from bson import ObjectId
 from fiftyone.core.collections import SampleCollection
 
 from ..core.density import Atlas
+from ..core.density.masks import is_background
 from ..core.errors import InputError
 from ..core.images.boxes import clip_box
+from ..core.splits import is_split
 from ..core.words import first_few
-from ..figures.density import gallery_figure
-from ..figures.report import mark_blends
+from ..figures.density import gallery_figure, group_figures, map_figure, size_figure
+from ..figures.report import LEAST_BLENDED, TextTable, mark_blends, mark_revealing
 from ..runs.declaration import Choices, Progress, Prominent, checked_by, declared
 from ..runs.drafts import Outputs, new_run
 from ..runs.options import Key, Size, height_and_width, sides_between
@@ -31,6 +33,7 @@ from ..store.tables import Table
 from ..store.targets import Target
 
 CLASSES_IN_A_FIGURE = 24
+NEIGHBOURS_IN_A_TABLE = 8
 SCALE = "in bits. Above 0, its class is sparser there than if it were spread evenly."
 
 
@@ -98,6 +101,17 @@ class DensityRun(Run):
         values = zip(self.atlas.names, self.atlas.concentrations.tolist(), strict=True)
         return dict(sorted(values, key=lambda pair: -pair[1]))
 
+    @property
+    def main_class(self) -> str:
+        """The most frequent class that is not a mask's background."""
+        counts = self.counts
+        return max(counts, key=lambda name: 0 if is_background(name) else counts[name])
+
+    def group_sizes(self, name: str) -> dict[str, int]:
+        """Count a class's objects in each group, the largest first."""
+        counts = self.atlas.count_by_group(_position(name, self.atlas.names, "class"), len(self.groups))
+        return dict(sorted(zip(self.groups, counts.tolist(), strict=True), key=lambda pair: -pair[1]))
+
     def areas(self, name: str) -> np.ndarray:
         """Give the share of the frame that each object of a class covers."""
         return self.atlas.objects.areas[self._members(name)]
@@ -150,11 +164,47 @@ class DensityRun(Run):
         )
 
     def figures(self) -> dict[str, go.Figure]:
-        return {"Where each class lies": mark_blends(self.figure(), np.sort(self.atlas.counts)[::-1])}
+        name = self.main_class
+        large_map = map_figure(self.maps[name])
+        return {
+            "Where each class lies": mark_blends(self.figure(), np.sort(self.atlas.counts)[::-1]),
+            f"Map of {name}": large_map if self.counts[name] >= LEAST_BLENDED else mark_revealing(large_map),
+            **self._largest_groups_figures(name),
+            f"Sizes of {name}": size_figure(self.areas(name)),
+        }
+
+    def _largest_groups_figures(self, name: str) -> dict[str, go.Figure]:
+        if len(self.groups) < 2:
+            return {}
+        (first, _), (second, smaller), *_ = self.group_sizes(name).items()
+        figures = group_figures(self.group_maps[first][name], self.group_maps[second][name], [None] * 3)
+        # Any group but a split may be one person.
+        if not (is_split(first) and is_split(second) and smaller >= LEAST_BLENDED):
+            figures = list(map(mark_revealing, figures))
+        titles = [f"{name} in {groups}" for groups in (first, second, f"{first} minus {second}")]
+        return dict(zip(titles, figures, strict=True))
+
+    def tables(self) -> dict[str, TextTable]:
+        counts, name = self.counts, self.main_class
+        rows = [
+            [each, f"{counts[each]:,}", f"{concentration:.1f}×"]
+            for each, concentration in list(self.concentrations.items())[:CLASSES_IN_A_FIGURE]
+        ]
+        return {
+            "The most concentrated classes": TextTable(["Class", "Count", "Against an even spread"], rows),
+            f"Other classes in the images of {name}": neighbour_table(self.neighbours(name)),
+        }
 
     def _members(self, name: str, group: str | None = None) -> np.ndarray:
         number = None if group is None else _position(group, self.groups, "group")
         return self.atlas.members(_position(name, self.atlas.names, "class"), number)
+
+
+def neighbour_table(neighbours: Mapping[str, Neighbours], beside: bool = False) -> TextTable:
+    """List the classes that are most often with one, or else `beside` it."""
+    ranked = sorted(neighbours.items(), key=lambda pair: -pair[1][beside])[:NEIGHBOURS_IN_A_TABLE]
+    rows = [[other, f"{counts.together:,}", f"{counts.beside:,}"] for other, counts in ranked]
+    return TextTable(["Class", "Together", "Next to it"], rows)
 
 
 def _check(samples: SampleCollection, label_field: str, group_by: str | None, size: Size) -> Outputs:

@@ -80,8 +80,8 @@ def finding_figures(
     return {name: chart(traces, title, "Share of the side", yaxis_tickformat=".0%", **layout)}
 
 
-def findings_figure(verdict: str, names: Sequence[str], rows: Sequence[Row]) -> go.Figure:
-    """List findings from top to bottom. The bars of those that are not significant are grey."""
+def findings_figure(title: str, names: Sequence[str], rows: Sequence[Row]) -> go.Figure:
+    """List findings from top to bottom. The bars of those that were not tested are grey."""
     bars = go.Bar(
         x=[row.effect for row in rows],
         y=np.arange(len(rows)) + 0.28,
@@ -106,8 +106,11 @@ def findings_figure(verdict: str, names: Sequence[str], rows: Sequence[Row]) -> 
     figure.update_xaxes(domain=[0.25, 1], range=[0, reach], showgrid=False)
     figure.update_yaxes(visible=False, range=[len(rows) - 0.5, -0.5])
     legend = plain(f"In the pictures, {names[1]} is first or orange, and {names[0]} second or blue.")
-    title = {"text": f"{plain(verdict)}<br><sub>{legend}</sub>", "x": 0, "font_size": 14}
-    return figure.update_layout(title=title, width=800, height=66 * len(rows) + 90, margin={"t": 56, "l": 0})
+    lines = [*map(plain, textwrap.wrap(title, LINE_LETTERS)), f"<sub>{legend}</sub>"]
+    top = 20 * len(lines) + 16
+    heading = {"text": "<br>".join(lines), "x": 0, "y": 1, "yanchor": "top", "pad_t": 16, "font_size": 14}
+    height = 66 * len(rows) + top + 40
+    return figure.update_layout(title=heading, width=800, height=height, margin={"t": top, "l": 0})
 
 
 def eigenimage_figure(names: Sequence[str], fits: Sequence[tuple[np.ndarray, np.ndarray]]) -> go.Figure:

@@ -1,16 +1,19 @@
 """Figures of components, of their scores, and of the training behind them."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 import plotly.graph_objects as go
+from plotly.subplots import make_subplots
 
 from .pictures import data_uri
 from .style import BLUE, GREY, ORANGE, chart, plain
 
 BINS = 60
 CURVE_POINTS = 300
+COLUMNS = 4
 
 
 def gallery_figure(
@@ -88,6 +91,18 @@ def sorted_curve_figure(ascending: np.ndarray, title: str) -> go.Figure:
         hovertemplate="%{y:.3g} at rank %{x}<extra></extra>",
     )
     return chart(line, "Rank", title)
+
+
+def grid_figure(charts: Sequence[go.Figure]) -> go.Figure:
+    """Lay out small charts of one trace each, with their own axes."""
+    rows, columns = math.ceil(len(charts) / COLUMNS), min(len(charts), COLUMNS)
+    figure = make_subplots(rows, columns, vertical_spacing=0.35 / rows, horizontal_spacing=0.08)
+    for position, pane in enumerate(charts):
+        place = {"row": position // COLUMNS + 1, "col": position % COLUMNS + 1}
+        figure.add_trace(pane.data[0], **place)
+        figure.update_xaxes(pane.layout.xaxis, **place).update_yaxes(pane.layout.yaxis, **place)
+    margin = {"t": 8, "r": 8, "b": 36, "l": 48}
+    return figure.update_layout(template="none", showlegend=False, height=160 * rows, margin=margin)
 
 
 def loss_figure(epochs: np.ndarray, training: np.ndarray, held_out: np.ndarray) -> go.Figure:

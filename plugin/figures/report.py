@@ -12,10 +12,9 @@ from jinja2 import Environment
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from ..core.privacy.redaction import redact
-
 LEAST_BLENDED = 20
 BLEND = "blend"
+REVEALING = "revealing"
 TEXTS = {"text", "hovertext", "hovertemplate", "ticktext", "name", "labels", "customdata", "x", "y"}
 """Where a figure's JSON holds words for the reader. Elsewhere, a word such as "bar" is one of Plotly's."""
 
@@ -39,7 +38,8 @@ body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem; font: 15px/1.5 syst
 h2 { margin-top: 2.5rem; padding-top: 1rem; border-top: 1px solid #ccc }
 nav { columns: 16rem } nav a { display: block; color: #0072b2 }
 figure { margin: 1.2rem 0; overflow-x: auto; break-inside: avoid } figcaption { font-weight: 600 }
-table { border-collapse: collapse; margin: 1rem 0 }
+table { border-collapse: collapse; margin: 1rem 0; overflow-wrap: break-word }
+caption { min-width: 22rem; font-weight: 600; text-align: left }
 th, td { padding: .2rem 1.5rem .2rem 0; text-align: left; border-bottom: 1px solid #e4e4e4 }
 .note { padding: .4rem .8rem; border-left: 4px solid #e69f00; background: #fdf6e6 }
 .strips { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr));
@@ -57,13 +57,14 @@ th, td { padding: .2rem 1.5rem .2rem 0; text-align: left; border-bottom: 1px sol
 <section id="s{{ loop.index }}">
 <h2>{{ section.title }}</h2>
 {% for line in section.lines %}<p>{{ line }}</p>{% endfor %}
+{% if section.headline %}<p><strong>{{ section.headline }}</strong></p>{% endif %}
 {% for note in section.notes %}<p class="note">{{ note }}</p>{% endfor %}
 {% for caption, figure in section.figures.items() if figure.data or figure.layout.images %}
 <figure><figcaption>{{ caption }}</figcaption><div></div><script type="application/json">
 {{ figure | tojson }}</script></figure>
 {% endfor %}
-{% for table in section.tables if table.rows %}
-<table><tr>{% for name in table.columns %}<th>{{ name }}</th>{% endfor %}</tr>
+{% for caption, table in section.tables.items() if table.rows %}
+<table><caption>{{ caption }}</caption><tr>{% for name in table.columns %}<th>{{ name }}</th>{% endfor %}</tr>
 {% for row in table.rows %}<tr>{% for cell in row %}<td>{{ cell }}</td>{% endfor %}</tr>{% endfor %}</table>
 {% endfor %}
 <div class="strips">{% for caption, pictures in section.strips.items() if pictures %}
@@ -92,17 +93,19 @@ class Section:
     Attributes:
         title: Its heading.
         lines: Its paragraphs.
+        headline: Its main result.
         notes: What to know before trusting it.
         figures: By caption, each from `shareable`.
-        tables: Those without rows are not shown.
+        tables: By caption. Those without rows are not shown.
         strips: Thumbnails as data URIs, by caption.
     """
 
     title: str
     lines: list[str] = field(default_factory=list)
+    headline: str = ""
     notes: list[str] = field(default_factory=list)
     figures: dict[str, Any] = field(default_factory=dict)
-    tables: list[TextTable] = field(default_factory=list)
+    tables: dict[str, TextTable] = field(default_factory=dict)
     strips: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -116,14 +119,21 @@ def mark_blends(figure: go.Figure, counts: Iterable[float]) -> go.Figure:
     return figure
 
 
+def mark_revealing(figure: go.Figure) -> go.Figure:
+    """Say that a figure may show one sample or person. A report without thumbnails leaves all of it out."""
+    return figure.update_layout(meta=REVEALING)
+
+
 def shareable(figure: go.Figure, thumbnails: bool) -> dict[str, Any]:
-    """Turn a figure into redacted JSON. Without `thumbnails`, each picture that may be of one sample goes."""
+    """Turn a figure into JSON. Without `thumbnails`, each picture that may be of one sample goes."""
     drawn = json.loads(figure.to_json(validate=False))
     data, layout = drawn["data"], drawn["layout"]
+    if not thumbnails and layout.get("meta") == REVEALING:
+        return {"data": [], "layout": {}}
     if not thumbnails:
         data = [trace for trace in data if trace.get("type") != "image"]
         layout["images"] = [image for image in layout.get("images", []) if image.get("name") == BLEND]
-    return _redacted({"data": data, "layout": layout})
+    return {"data": data, "layout": layout}
 
 
 def without_names(section: Section, hide: Callable[[str], str]) -> Section:
@@ -140,11 +150,13 @@ def without_names(section: Section, hide: Callable[[str], str]) -> Section:
     return Section(
         title=hide(section.title),
         lines=list(map(hide, section.lines)),
+        headline=hide(section.headline),
         notes=list(map(hide, section.notes)),
         figures=figures,
-        tables=[
-            TextTable(columns, [list(map(hide, row)) for row in rows]) for columns, rows in section.tables
-        ],
+        tables={
+            hide(caption): TextTable(columns, [list(map(hide, row)) for row in rows])
+            for caption, (columns, rows) in section.tables.items()
+        },
     )
 
 
@@ -166,10 +178,10 @@ def words_of(drawn: Any) -> str:
 
 
 def report_page(title: str, summary: str, sections: Sequence[Section]) -> str:
-    """Lay out a report. All of its text is redacted and escaped, and only its own two scripts may run."""
+    """Lay out a report. All of its text is escaped, and only its own two scripts may run."""
     scripts = [get_plotlyjs(), DRAW]
     digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
-    pages = Environment(autoescape=True, finalize=_redacted)
+    pages = Environment(autoescape=True)
     return pages.from_string(PAGE).render(
         title=title,
         summary=summary,
@@ -177,12 +189,3 @@ def report_page(title: str, summary: str, sections: Sequence[Section]) -> str:
         scripts=[Markup(script) for script in scripts],
         hashes=Markup(" ".join(f"'sha256-{digest}'" for digest in digests)),
     )
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: part if name == "bdata" else _redacted(part) for name, part in value.items()}
-    if isinstance(value, list):
-        return [_redacted(part) for part in value]
-    is_text = isinstance(value, str) and not isinstance(value, Markup) and not value.startswith("data:image/")
-    return redact(value) if is_text else value

@@ -1,10 +1,10 @@
 """One HTML file with every run's figures and what was tagged, to send to someone who has no FiftyOne."""
 
 import logging
-import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -14,15 +14,17 @@ from typing import Annotated
 import fiftyone as fo
 from fiftyone.core.collections import SampleCollection
 
+from ..analyses.components.autoencoder import AutoencoderRun
 from ..analyses.components.run import ComponentRun
 from ..analyses.metadata.associations import HEADINGS, associate, describing_columns, varied
 from ..core.errors import InputError, ResultWarning
 from ..core.images import IntensityScale
 from ..core.privacy.aliases import Aliases
-from ..core.privacy.redaction import names_coordinates
+from ..core.privacy.locations import Locations, names_coordinates
 from ..figures import pictures
 from ..figures.metadata import distribution_figure
 from ..figures.report import Section, TextTable, report_page, shareable, without_names, words_of
+from ..runs import provenance
 from ..runs.catalog import ANALYSES
 from ..runs.declaration import Progress, Prominent, checked_by, declared, reporting
 from ..runs.run import Run
@@ -42,6 +44,7 @@ MOST_ROWS = 20
 LONGEST_OPTION = 200  # A model may have a thousand classes.
 SHOWN_A_REASON = 12
 MEANS_LEFT_OUT = "These means are left out, as each of their groups may be one person."
+TYPED_COORDINATES = "Left out, as it may give coordinates"
 
 logger = logging.getLogger(__name__)
 
@@ -90,8 +93,8 @@ def report(
         sections = []
         for done, (title, describe) in enumerate(parts.items()):
             tell("Drawing the report", done / len(parts))
-            sections.append(_without_coordinates(root, _section(title, describe)))
-        title = root.name
+            sections.append(_section(title, describe))
+        title = Locations().hide(root.name)
         summary = f"{len(every_slice(root)):,} samples. Written by Eigenlens on {datetime.now(UTC):%Y-%m-%d}."
         if not thumbnails:
             summary += " Pictures that could show a single sample are left out."
@@ -127,7 +130,7 @@ def _section(title: str, describe: Callable[[Section], None]) -> Section:
     try:
         describe(section)
     except InputError as refusal:
-        section.notes.append(f"This could not be drawn. {refusal}")
+        section.notes.append(f"This could not be drawn. {Locations().hide(str(refusal))}")
     except Exception as error:
         logger.exception("The report's section '%s' failed", title)
         # The message could hold anything, so it stays in the log.
@@ -135,13 +138,37 @@ def _section(title: str, describe: Callable[[Section], None]) -> Section:
     return section
 
 
-def _without_coordinates(dataset: fo.Dataset, section: Section) -> Section:
-    """Withhold a section that speaks of a field such as `latitude`, since it may give that field's values."""
-    words = words_of([section.lines, section.notes, section.figures, list(section.figures)])
-    for path in filter(names_coordinates, dataset.get_field_schema(flat=True)):
-        if re.search(rf"\b{re.escape(path)}\b", words):
-            return Section(section.title, notes=[f"This is left out, as '{path}' may hold coordinates."])
-    return section
+def _typed(dataset: fo.Dataset, text: str, locations: Locations) -> str:
+    """Let in a reason or a component's name. One such as "latitude: 48.8 to 48.9" is withheld whole."""
+    fields = filter(names_coordinates, dataset.get_field_schema(flat=True))
+    if names_coordinates(text) and any(path in text for path in fields):
+        return TYPED_COORDINATES
+    return locations.hide(text)
+
+
+def _coordinates_read(run: Run) -> str | None:
+    """Name a field of coordinates whose values a run holds, as its groups, sides or quantiles."""
+    label_fields, groupings = provenance.inputs_of(run.header)
+    sides = [side.partition("=")[0] for side in run.options.get("sides", []) if "=" in side]
+    followed = run.options.get("fields") or []
+    return next(filter(names_coordinates, [*label_fields, *groupings, *sides, *followed]), None)
+
+
+def _without_locations(run: Run) -> Run:
+    """Copy a run without the paths and positions that it has stored, so that nothing it draws has any."""
+    locations, body = Locations(), run.body
+    names = {
+        field: _typed(run.dataset, name, locations) for field, name in body.edits.get("names", {}).items()
+    }
+    reasons = {reason: locations.hide(reason) for reason in set(body.skipped.values())}
+    body = replace(
+        body,
+        details=locations.hide(body.details),
+        skipped={id_: reasons[reason] for id_, reason in body.skipped.items()},
+        notes=locations.hide(body.notes),
+        edits=body.edits | {"names": names},
+    )
+    return type(run)(run.dataset, replace(run.header, options=locations.hide(run.options)), body)
 
 
 def _anonymous(dataset: fo.Dataset, sections: dict[str, Section]) -> list[Section]:
@@ -172,10 +199,11 @@ def _may_average_people(dataset: fo.Dataset, header: records.Header, personal: C
 
 
 def _describe_removals(dataset: fo.Dataset, thumbnails: bool, section: Section) -> None:
+    locations = Locations()
     reasons = [
-        (target, *found)
+        (target, _typed(dataset, reason, locations), ids)
         for target in removals.tagged_targets(dataset)
-        for found in removals.ids_by_reason(dataset, target).items()
+        for reason, ids in removals.ids_by_reason(dataset, target).items()
     ]
     reasons.sort(key=lambda found: -len(found[2]))
     total = sum(len(ids) for _, _, ids in reasons)
@@ -183,7 +211,7 @@ def _describe_removals(dataset: fo.Dataset, thumbnails: bool, section: Section) 
         f"{total:,} with the tag '{TAG}'. Nothing has been deleted." if total else "Nothing is tagged."
     )
     rows = [[reason, _kind(target), f"{len(ids):,}"] for target, reason, ids in reasons]
-    section.tables.append(TextTable(["Reason", "What", "Count"], rows))
+    section.tables[""] = TextTable(["Reason", "What", "Count"], rows)
     for target, reason, ids in reasons[:MOST_ROWS] if thumbnails else []:
         examples = scores.examples_by_id(dataset, target, ids[:SHOWN_A_REASON])
         section.strips[f"{reason} ({_kind(target)})"] = _thumbnails(examples, None)
@@ -199,8 +227,10 @@ def _describe_classes(dataset: fo.Dataset, section: Section) -> None:
     columns = [column for column in list_columns(samples) if not names_coordinates(column.path)]
     columns = filled_columns(rows, describing_columns(dataset, columns))
     shown = [column for column in columns if column.is_class or column.path == "tags"]
+    locations = Locations()
     for column in shown:
         values = distribution(rows, column)
+        values = values._replace(split=replace(values.split, names=locations.hide(values.split.names)))
         caption = (
             f"{column.path}, without {values.unlisted:,} rarer values" if values.unlisted else column.path
         )
@@ -212,13 +242,21 @@ def _describe_classes(dataset: fo.Dataset, section: Section) -> None:
     associations, _ = associate(
         rows, shown[0], [column for column in columns if column in shown or column.owner]
     )
-    section.tables.append(TextTable(HEADINGS, [found.cells for found in varied(associations, MOST_ROWS)]))
+    pairs = [
+        found._replace(label=locations.hide(found.label), trait=locations.hide(found.trait))
+        for found in varied(associations, MOST_ROWS)
+    ]
+    section.tables[f"What goes with {shown[0].path}"] = TextTable(HEADINGS, [pair.cells for pair in pairs])
 
 
 def _describe_run(dataset: fo.Dataset, key: str, thumbnails: bool, section: Section) -> None:
-    run = load_run(dataset, key)
-    entry = ANALYSES[run.header.analysis]
+    stored = load_run(dataset, key)
+    entry = ANALYSES[stored.header.analysis]
     section.title = f"{section.title}: {entry.result}" if entry.result else section.title
+    if path := _coordinates_read(stored):
+        section.notes.append(f"This is left out, as '{path}' may hold coordinates.")
+        return
+    run = _without_locations(stored)
     options = ", ".join(
         f"{name}={shorten(str(value), LONGEST_OPTION)}"
         for name, value in run.options.items()
@@ -228,12 +266,28 @@ def _describe_run(dataset: fo.Dataset, key: str, thumbnails: bool, section: Sect
         entry.summary,
         f"Computed on {run.created_at:%Y-%m-%d}" + (f" with {options}." if options else "."),
     ]
-    section.notes += run.notes
-    skipped = Counter(run.skipped.values()).most_common(MOST_ROWS)
-    section.tables.append(TextTable(["Could not be used", "Count"], [[why, f"{n:,}"] for why, n in skipped]))
+    section.headline = run.headline
+    section.notes += [note for note in run.notes if note not in run.headline]
+    if stale := provenance.staleness(stored):
+        section.notes.append(stale)
     if thumbnails:
-        section.strips |= _ends(run)
+        section.strips |= _strips(run)
     section.figures |= {title: shareable(figure, thumbnails) for title, figure in run.figures().items()}
+    section.tables |= run.tables()
+    skipped = [[why, f"{count:,}"] for why, count in Counter(run.skipped.values()).most_common(MOST_ROWS)]
+    section.tables["Could not be used"] = TextTable(["Reason", "Count"], skipped)
+
+
+def _strips(run: Run) -> Iterator[tuple[str, list[str]]]:
+    """Give a run's rows of thumbnails, by caption."""
+    for title, ids in list(run.strips().items())[:MOST_ROWS]:
+        examples = scores.examples_by_id(run.dataset, run.header.target, ids[:STRIP_LENGTH])
+        yield title, _thumbnails(examples, run.scale)
+    if isinstance(run, AutoencoderRun):
+        pairs = run.reconstructions[: STRIP_LENGTH // 2]
+        images = [pictures.data_uri(image) for pair in pairs for image in pair]
+        yield "Held-out images, each before its reconstruction", images
+    yield from _ends(run)
 
 
 def _ends(run: Run) -> Iterator[tuple[str, list[str]]]:

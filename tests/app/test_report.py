@@ -31,12 +31,12 @@ def test_a_report_draws_itself_from_a_file_and_asks_for_nothing(served, dataset,
             figure.locator(".main-svg").first.wait_for()
             assert figure.locator(".trace, image").count() > 0
         page.get_by_role("link", name="Run mean").click()
-        means = page.locator("section:target")
+        means = page.locator("section:target figure").first
         assert means.locator(".textpoint").all_text_contents() == ["even40", "odd40"]
         assert means.locator("svg image").count() == 2
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert (bool(widths), all(widths)) == (thumbnails, True)
-        assert page.get_by_role("cell", name=HOSTILE[0]).is_visible()
+        assert page.get_by_role("cell", name=HOSTILE[0], exact=True).is_visible()
         assert page.get_by_text("could not be drawn").count() == 0
         assert page.evaluate("window.hacked") is None
 

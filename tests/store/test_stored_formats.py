@@ -1,5 +1,6 @@
 """What users stored with a release opens in every later one. Add fixtures, and never rewrite one."""
 
+import html
 import shutil
 from pathlib import Path
 
@@ -10,8 +11,12 @@ import pytest
 from PIL import Image
 
 import eigenlens as el
+from eigenlens.panels.panel import load_page
 from eigenlens.plugin.core.edge_cases.model import EdgeModel
+from eigenlens.plugin.figures.report import words_of
 from eigenlens.plugin.runs.catalog import ANALYSES
+from support.pages import Panel
+from support.reports import figures_in, read, rows_in, section_of
 
 KEYS = {
     "blobs": ["ae_pc", "density", "edge", "mean", "objects_pixel_ic", "patch_pc", "pixel_pc", "signal"],
@@ -107,6 +112,40 @@ def test_a_report_without_names_draws_every_run(stored, name, tmp_path):
     assert page.count("<section ") == 2 + len(KEYS[name])
     assert "could not be drawn" not in page
     assert "Ann Lee" not in page
+
+
+def plotted(figures):
+    """Give the values of each trace, without where it is drawn."""
+    return [[trace.get(axis) for axis in "xyz"] for figure in figures for trace in figure["data"]]
+
+
+@pytest.mark.parametrize("name", ["blobs", "scans", "classified", "detected", "photos"])
+def test_a_report_has_each_plot_and_table_that_a_run_s_tab_opens_with(stored, name, tmp_path):
+    page, _ = read(el.report(stored[name], tmp_path / "report.html"))
+    assert "could not be drawn" not in page
+    for key in KEYS[name]:
+        tab = ANALYSES[el.load_run(stored[name], key).header.analysis].tab
+        panel, section = Panel(load_page(tab), stored[name], {"run": key}), section_of(page, key)
+        while "Counting…" in panel.text:
+            panel.send(None)
+
+        traces, rows = plotted(figures_in(section)), rows_in(section)
+        assert [trace for trace in plotted(panel.all("plot")) if trace not in traces] == [], key
+        for table in panel.all("table"):
+            shown = [table["columns"], *(row["cells"] for row in table["rows"])]
+            assert [row for row in shown if row not in rows] == [], key
+        if tab in ("review", "compare"):  # These list what they found in frames of their own.
+            said = html.unescape(section) + words_of(figures_in(section)).replace("<br>", " ")
+            titles = {frame["title"] for frame in panel.all("section")} - {"Next to review"}
+            assert [title for title in titles if title not in said] == [], key
+        else:
+            assert panel.all("plot") or panel.all("table") or panel.all("card"), key
+
+
+def test_an_earlier_comparison_does_not_repeat_its_verdict(stored):
+    panel = Panel(load_page("compare"), stored["scans"])
+    assert panel.text.count("on both sides") == 1
+    assert "unit" not in panel.text
 
 
 def test_stored_groups_take_only_images_of_which_their_reason_is_true(stored, monkeypatch):

@@ -1,27 +1,20 @@
 import html
-import json
 import re
 
 import fiftyone as fo
 import numpy as np
 import plotly.graph_objects as go
 import pytest
-from plotly.offline import get_plotlyjs
 
 import eigenlens as el
+from eigenlens.panels.review import ReviewPage
 from eigenlens.plugin.analyses.metadata.signals import SignalRun
 from eigenlens.plugin.figures.means import means_figure
 from eigenlens.plugin.figures.report import mark_blends, shareable, words_of
 from support.datasets import HOSTILE, blobs, dataset_of, write_images
+from support.pages import Panel
 from support.photos import SYDNEY, write_photo
-
-
-def read(path):
-    """Give a report's text without Plotly's code, and its figures."""
-    page = path.read_text(encoding="utf-8")
-    assert page.count(get_plotlyjs()) == 1
-    page = page.replace(get_plotlyjs(), "")
-    return page, [json.loads(drawn) for drawn in re.findall(r'application/json">(.*?)</script>', page, re.S)]
+from support.reports import figures_in, read, rows_in, section_of
 
 
 def test_a_report_has_every_run_and_what_was_tagged(dataset, tmp_path):
@@ -31,25 +24,28 @@ def test_a_report_has_every_run_and_what_was_tagged(dataset, tmp_path):
     el.tag_for_removal(dataset.limit(3), reason=HOSTILE[0])
     el.tag_for_removal(dataset.to_patches("objects").limit(2))
 
-    page, figures = read(el.report(dataset, str(tmp_path / "new" / "report.html")))
+    page, _ = read(el.report(dataset, str(tmp_path / "new" / "report.html")))
 
     assert "could not be drawn" not in page
     assert f"<td>{html.escape(HOSTILE[0])}</td><td>samples</td><td>3</td>" in page
     assert "<td>No reason given</td><td>labels in objects</td><td>2</td>" in page
     assert HOSTILE[0] not in page
-    assert [len(figure["layout"].get("images", [])) for figure in figures][-2:] == [2, 4]
+    galleries = [figures_in(section_of(page, key))[0] for key in ("density", "pixel_pc")]
+    assert [len(gallery["layout"]["images"]) for gallery in galleries] == [2, 4]
     assert page.count("<img ") == 3 + 2 + 4 * 2 * 6
 
 
 def test_without_thumbnails_no_picture_can_be_of_one_sample(dataset, tmp_path):
     dataset.set_values("pair", [f"pair {number // 2}" for number in range(80)])
     el.compute_mean_images(dataset, group_by="pair", size=8)
+    el.compute_density_maps(dataset.limit(4), "objects", group_by="number")
     el.tag_for_removal(dataset.limit(3))
 
     page, _ = read(el.report(dataset, tmp_path / "report.html", thumbnails=False))
 
     assert "Run mean" in page
     assert "data:image" not in page
+    assert "heatmap" not in page
 
 
 def test_only_pictures_that_blend_many_survive():
@@ -76,6 +72,56 @@ def test_no_path_or_coordinate_gets_in(tmp_path):
     assert "Australia" in page
     assert "copy of …/1.jpg" in page
     assert not re.search(rf"{re.escape(str(tmp_path.parent))}|secret|33\.[89]|151\.2", page)
+
+
+LEAKS = {
+    "/home/ann/scans/a.png: missing": "…/a.png: missing",
+    "model='/srv/Ann's scans/猫 1/m.pt'": "model='…/m.pt'",
+    r"from C:\Users\ann\a.png": "from …/a.png",
+    r"\\server\share\b.png": "…/b.png",
+    "~/scans/c.png": "…/c.png",
+    "s3://bucket/key/d.png": "…/d.png",
+    "see /My Data/x/e.png": "see …/e.png",
+    "<b>/data/x/a</b>": "<b>…/b>",
+    "at 48.8584, -2.2945.": "at [coordinates].",
+    "lat=48.8584 lon=2.2945": "lat=[coordinates]",
+    "48°51'30\"N 2°17'40\"E": "[coordinates] [coordinates]",
+    "latitude: 48.8 to 48.9": "Left out, as it may give coordinates",
+}
+
+
+def test_a_reason_gives_no_folder_or_position_away(dataset, tmp_path):
+    dataset.add_sample_field("latitude", fo.FloatField)
+    for number, reason in enumerate(LEAKS):
+        el.tag_for_removal(dataset.match({"number": number}), reason)
+
+    page, _ = read(el.report(dataset, tmp_path / "report.html"))
+
+    assert {row[0] for row in rows_in(page) if row[1] == "samples"} == set(LEAKS.values())
+
+
+def test_groups_lose_their_folders_and_classes_stay_as_they_are(dataset, tmp_path):
+    classes = ["cat /dog", "0.125 0.250"]
+    dataset.set_values("parity.label", classes * 40)
+    dataset.set_values("video_path", [f"/secret/day {number // 20}/clip.mp4" for number in range(80)])
+    dataset.set_values("gps", [f"{48 + number % 2}.8584" for number in range(80)])
+    el.compute_mean_images(dataset, "parity", size=8)
+    el.compute_mean_images(dataset, "video_path", size=8, key="clips")
+    el.compute_density_maps(dataset, "objects", group_by="video_path")
+    el.compare(dataset, "parity=cat /dog", unit="video_path", size=8)
+    el.compare(dataset, "gps=48.8584", size=8, key="north")
+    el.load_run(dataset, "mean").add_note("Free some space in /secret/cache/hub.")
+    el.tag_for_removal(dataset.limit(1), " and ".join(classes))
+
+    page, figures = read(el.report(dataset, tmp_path / "report.html"))
+
+    assert not re.search(r"secret|day \d|48\.8584|could not be drawn", page)
+    assert sorted(figures[0]["layout"]["yaxis"]["ticktext"]) == sorted(classes)
+    means, clips = (figures_in(section_of(page, key))[0]["data"][0] for key in ("mean", "clips"))
+    assert means["hovertext"] == sorted(classes)
+    assert len(set(clips["hovertext"])) == 4
+    assert "cat /dog overlaps with" in page
+    assert "<td>cat /dog and 0.125 0.250</td>" in page
 
 
 PEOPLE = ["Quentin Oyelaran-Fitzwilliam 1970", "Quentin Oyelaran-Fitzgerald 1981", "Zoë_Müller", "Brzezinski"]
@@ -136,6 +182,17 @@ def test_without_thumbnails_no_value_of_a_personal_field_is_given(dataset, tmp_p
     assert (means["data"][0]["hovertext"], len(means["layout"]["images"])) == (["even", "odd"], 2)
 
 
+def test_the_rows_about_copies_are_in_the_report(blob_paths, tmp_path):
+    dataset = dataset_of([blob_paths[0]] * 2, tags=[["train"], ["test"]])
+    el.find_copies(dataset)
+
+    page, _ = read(el.report(dataset, tmp_path / "report.html"))
+
+    titles = [section["title"] for section in Panel(ReviewPage, dataset).all("section")]
+    assert len(titles) == 2
+    assert all([title, "1", "2"] in rows_in(page) for title in titles)
+
+
 def test_a_run_that_cannot_draw_itself_sinks_nothing(dataset, tmp_path, monkeypatch):
     el.compute_signals(dataset.limit(5))
     el.compute_exif(dataset.limit(5))
@@ -143,12 +200,12 @@ def test_a_run_that_cannot_draw_itself_sinks_nothing(dataset, tmp_path, monkeypa
     dataset.delete_sample_fields(el.load_run(dataset, "exif").fields)
     monkeypatch.setattr(SignalRun, "figure", lambda run: (tmp_path / "secret").read_text())
 
-    page, figures = read(el.report(dataset, tmp_path / "report.html"))
+    page, _ = read(el.report(dataset, tmp_path / "report.html"))
 
     assert "because of a FileNotFoundError" in page
     assert "have been deleted" in page
     assert "secret" not in page
-    assert len(figures[-1]["layout"]["images"]) == 2
+    assert len(figures_in(section_of(page, "density"))[0]["layout"]["images"]) == 2
 
 
 def test_no_file_is_overwritten_unasked(dataset, tmp_path):

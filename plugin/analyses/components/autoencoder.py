@@ -65,7 +65,7 @@ class AutoencoderRun(ComponentRun):
 
     def figures(self) -> dict[str, go.Figure]:
         # A decoder can recall a single image, so its pictures do not count as blends.
-        return {"Components": self.figure(), "Training": self.loss_figure()}
+        return {"Components": self.figure(), **self._score_figures(), "Training": self.loss_figure()}
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         from ...core.autoencoder.model import Autoencoder  # Loads torch.

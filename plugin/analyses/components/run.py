@@ -14,8 +14,8 @@ from ...core.components.explanations import STABLE, Explanation, resampling_agre
 from ...core.errors import InputError
 from ...core.images import Source
 from ...core.runtime.progress import Report
-from ...figures.components import gallery_figure
-from ...figures.report import mark_blends
+from ...figures.components import gallery_figure, grid_figure, histogram_figure, sorted_curve_figure
+from ...figures.report import TextTable, mark_blends
 from ...runs.drafts import Draft, Outputs
 from ...runs.run import Run
 from ...store import records, scores
@@ -28,6 +28,8 @@ from .explanations import explain
 
 SAME_COMPONENT = 0.98  # Scores that correlate this well mean the same, so a name given to one fits the other.
 LONGEST_NAME = 80
+MOST_SAID = 3
+MOST_DRAWN = 16
 
 
 def component_outputs(
@@ -176,4 +178,23 @@ class ComponentRun(Run):
         # An outlier can have a component to itself, which is then its portrait. This counts who shares each.
         squares = (scores.sorted_values(self.dataset, path) ** 2 for path in self.fields)
         sharing = [square.sum() ** 2 / ((square**2).sum() or 1) for square in squares]
-        return {"Components": mark_blends(self.figure(), np.repeat(sharing, 2))}
+        return {"Components": mark_blends(self.figure(), np.repeat(sharing, 2))} | self._score_figures()
+
+    def _score_figures(self) -> dict[str, go.Figure]:
+        histograms, curves = [], []
+        for path in self.score_paths[:MOST_DRAWN]:
+            if len(values := scores.sorted_values(self.dataset, path)):
+                histograms.append(histogram_figure(values, self.title_of(path)))
+                curves.append(sorted_curve_figure(values, self.title_of(path)))
+        if not histograms:
+            return {}
+        return {"Histograms of the scores": grid_figure(histograms), "Sorted scores": grid_figure(curves)}
+
+    def tables(self) -> dict[str, TextTable]:
+        # What an end's images share is left out, as it quotes the values of any field, such as a patient's.
+        rows = [
+            [self.title_of(path), "; ".join(found.follows[:MOST_SAID]), " and ".join(found.doubts)]
+            for path, found in self.explain().items()
+            if found.follows or found.doubts
+        ]
+        return {"What they follow": TextTable(["Component", "Follows", "Why it is not stable"], rows)}

@@ -12,18 +12,15 @@ from ...core.errors import InputError
 from ...core.metadata.countries import country_at
 from ...core.metadata.exif import Exif, Hemisphere, read_exifs, season, time_of_day
 from ...core.runtime.progress import Report
-from ...figures.metadata import overview_figure
 from ...runs.declaration import Progress, Prominent, checked_by, declared
 from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key
 from ...runs.run import Run, Scoring, reasons_by_id
-from ...store.columns import Rows, list_columns
-from ...store.distributions import distribution
 from ...store.fields import Field
 from ...store.items import Items, first_items, list_items
 from ...store.records import Body, Header
 from ...store.tables import Table
-from ...store.views import image_slices
+from .overview import draw_fields
 
 FIELDS = [
     Field("found", "Whether the file's EXIF data names a camera, a time or a place", fo.BooleanField),
@@ -45,15 +42,7 @@ class ExifRun(Run):
 
     def figure(self) -> go.Figure:
         """Count the photos by camera, time and country, with the share that lacks each."""
-        target = self.header.target
-        samples = target.rows_of(image_slices(self.dataset))
-        found, *paths = (target.row_path(name) for name in self.field_names)
-        columns = {column.path: column for column in list_columns(samples) if column.owner == self.key}
-        rows = Rows.of(samples.exists(found) if found in columns else samples)
-        counted = {path: distribution(rows, columns[path]) for path in paths if path in columns}
-        if not counted:
-            raise InputError(f"The fields of the run '{self.key}' have been deleted. Compute it again.")
-        return overview_figure(counted, "Objects" if target.labels else "Images")
+        return draw_fields(self)
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         _check_target(items, self.options["locations"])

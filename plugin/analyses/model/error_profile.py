@@ -14,6 +14,7 @@ from scipy.stats import false_discovery_control
 from ...core.errors import InputError, TooFewError
 from ...core.model.statistics import Profile, Quantile, profile_errors
 from ...figures.model import profile_figure
+from ...figures.report import TextTable
 from ...runs.catalog import ANALYSES
 from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
 from ...runs.drafts import Outputs, new_run
@@ -30,6 +31,7 @@ from ...store.targets import Target, locate
 from .adapters import Names
 
 FALSE_DISCOVERIES = 0.05
+TAILS_IN_A_TABLE = 10
 
 
 class Tail(NamedTuple):
@@ -77,6 +79,19 @@ class ErrorProfileRun(Run):
             for (field, (quantiles, end, harm, _)), p in zip(self.profiles.items(), corrected, strict=True)
         ]
         return sorted(tails, key=lambda tail: (not tail.significant, -tail.harm))
+
+    @property
+    def headline(self) -> str:
+        return f"Errors in {self.options['eval_key']}"
+
+    def tables(self) -> dict[str, TextTable]:
+        rows = []
+        for tail in self.ranking[:TAILS_IN_A_TABLE]:
+            harm = f"{tail.harm:+.3f}" + ("" if tail.significant else ", within chance")
+            rows.append([tail.field, tail.end, f"{tail.error:.3f}", harm])
+        hurting = sum(tail.significant for tail in self.ranking)
+        title = f"Tails that hurt: {hurting:,} of {len(self.ranking):,} fields, beyond chance"
+        return {title: TextTable(["Field", "End", self.measure, "Against the rest"], rows)}
 
     def figure(self, field: str | None = None) -> go.Figure:
         """Draw the errors along a field, by default the one whose tail hurts most."""

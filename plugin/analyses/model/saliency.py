@@ -23,6 +23,7 @@ from ...core.model.agreement import Agreement, agreement
 from ...core.model.classes import Classes
 from ...core.runtime.progress import Report
 from ...figures.model import count_figure
+from ...figures.report import TextTable
 from ...runs.declaration import Choices, Progress, Prominent, checked_by, declared
 from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, PatchesField
@@ -43,6 +44,12 @@ SCORES = {
     "iou": "IoU of the salient and the annotated area",
     "truth_coverage": "Share of the annotated area that is salient",
     "coverage": "Share of the salient area that is annotated",
+}
+TITLES = {"coverage": "Saliency coverage", "truth_coverage": "Truth coverage", "iou": "IoU"}
+READINGS = {
+    "coverage": "Where it is low, the model looks outside the annotations: at context, or at a shortcut.",
+    "truth_coverage": "Where it is low, the model needs only a part of what is annotated.",
+    "iou": "Where it is high, the model looks at what is annotated and at little else.",
 }
 HEATMAP = heatmap_field("map", "Where the model looks")
 
@@ -67,6 +74,23 @@ class SaliencyRun(Run):
     def chance_coverage(self) -> float | None:
         """The mean coverage of a model that looks anywhere: the share of the frame that is annotated."""
         return self.body.details["chance_coverage"]
+
+    @property
+    def headline(self) -> str:
+        return f"Where {self.options['model']} looks, by {self.method.replace('grad_cam', 'Grad-CAM')}"
+
+    def tables(self) -> dict[str, TextTable]:
+        if not self.means:
+            return {}
+        chance = {"coverage": f" Looking anywhere would give {self.chance_coverage:.2f}."}
+        rows = [
+            [title, f"{self.means[score]:.2f}", READINGS[score] + chance.get(score, "")]
+            for score, title in TITLES.items()
+        ]
+        return {"Agreement with the annotations": TextTable(["Score", "Mean", "How to read it"], rows)}
+
+    def figures(self) -> dict[str, go.Figure]:
+        return {title: self.figure(score) for score, title in TITLES.items() if self.means}
 
     def figure(self, score: str = "coverage") -> go.Figure:
         """Draw the histogram of one of the three scores."""

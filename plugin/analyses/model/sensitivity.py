@@ -20,7 +20,9 @@ from ...core.model.perturbations import PERTURBATIONS, perturb
 from ...core.model.statistics import paired_p_value, wilson_interval
 from ...core.model.tally import NO_CLASS, Tally
 from ...core.runtime.progress import Report
+from ...core.words import counted
 from ...figures.model_classes import accuracy_figure, confusion_figure, icicle_figure
+from ...figures.report import TextTable
 from ...runs.declaration import Choices, Progress, Prominent, Unrecorded, checked_by, declared
 from ...runs.drafts import Outputs, new_run
 from ...runs.options import Key, PatchesField
@@ -33,6 +35,7 @@ from . import adapters
 LABELLED = (fo.Classification, *CROPPABLE)
 IMAGES_A_BATCH = 4
 MOST_LABELS = 5000
+CONFUSIONS = "Confusions of the unchanged images, in the same order"
 NO_BETTER_THAN_CHANCE = (
     "The model does no better than chance on the unchanged images. Check the order of its classes, and that "
     "a torch module does its own normalisation."
@@ -91,6 +94,38 @@ class SensitivityRun(Run):
         """Test whether two accuracies differ. Both are of the same images, which their intervals ignore."""
         both, a, b = self.body.arrays["both_right"], _position(first), _position(second)
         return paired_p_value(both[a, a] - both[a, b], both[b, b] - both[a, b])
+
+    @property
+    def most_harmful(self) -> str:
+        """The perturbation that costs the most accuracy."""
+        return min(list(PERTURBATIONS)[1:], key=self.accuracy.__getitem__)
+
+    @property
+    def headline(self) -> str:
+        noun = "object" if self.header.target.labels else "image"
+        return f"{self.options['model']} on {counted(self.count, noun)}"
+
+    def tables(self) -> dict[str, TextTable]:
+        rows = []
+        for name, rate in self.accuracy.items():
+            low, high = self.intervals[name]
+            rows.append(
+                [PERTURBATIONS[name].title, f"{rate:.1%}", f"{low:.1%} to {high:.1%}", self._change(name)]
+            )
+        return {"": TextTable(["Images", "Accuracy", "95% interval", "Change"], rows)}
+
+    def _change(self, name: str) -> str:
+        if name == "baseline":
+            return ""
+        points = 100 * (self.accuracy[name] - self.accuracy["baseline"])
+        return f"{points:+.1f} points" + ("" if self.p_value(name) < 0.05 else ", within chance")
+
+    def figures(self) -> dict[str, go.Figure]:
+        return {
+            "Accuracy": self.figure(),
+            f"{PERTURBATIONS[self.most_harmful].title}, by class": self.hierarchy_figure(self.most_harmful),
+            CONFUSIONS: self.confusion_figure(),
+        }
 
     def figure(self) -> go.Figure:
         """Draw each accuracy with its interval (Table 1)."""

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..splits import is_split
-from .redaction import redact
 
 UNKNOWN = "[name]"
 NAMES_NOBODY = {
@@ -82,8 +81,8 @@ class Aliases:
         self._numbered = re.compile(rf"(?<![\w\[])((?:{fields})(?: is | |=|: )){_SMALL_NUMBER}\b(?![.,]\d)")
 
     def hide(self, text: str) -> str:
-        """Redact a text, and give each name in it its alias."""
-        text = self._with_aliases(unicodedata.normalize("NFC", redact(text)))
+        """Give each name in a text its alias."""
+        text = self._with_aliases(unicodedata.normalize("NFC", text))
         text = self._numbered.sub(rf"\1{UNKNOWN}", text)
         text = _BEFORE_A_NAME.sub(lambda match: match["before"] + _unless_aliases(match["name"]), text)
         return _END_OF_A_PATH.sub(lambda match: _unless_aliases(match[0]), text)

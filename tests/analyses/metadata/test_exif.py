@@ -88,4 +88,4 @@ def test_patches_get_their_photos_data_but_no_position(photos):
     run = el.compute_exif(patches)
 
     assert photos.values("objects.detections.exif_country")[0] == ["Norway"] * 2
-    assert len(run.figure().data) == 5
+    assert len(run.figure().data) == 6

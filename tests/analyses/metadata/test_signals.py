@@ -31,7 +31,7 @@ def test_signals_describe_the_pixels_and_the_file(tmp_path):
     assert (grey.signal_format, grey.signal_bit_depth, grey.signal_empty) == ("TIFF", 16, 1)
     assert grey.signal_brightness == pytest.approx(0.2)
     assert list(run.skipped) == [gone.id]
-    assert len(run.figure().data) == 11
+    assert len(run.figure().data) == len(run.fields)
 
 
 def test_crops_and_new_samples_are_measured(tmp_path):

@@ -19,7 +19,7 @@ NAMES = {
         ("这是王伟的", "这是[patient 1]的"),
         ("Ward B/bo_berg.png, Cy Dahl", "[folder 1]/[file 1].png, [folder 2]"),
         ("17 images of patient 17", "17 images of patient [name]"),
-        ("model='/home/di/Di Eng.pt'", "model='…/[name]'"),
+        ("model='…/Di Eng.pt'", "model='…/[name]'"),
         ("All from mrn Deleted Since. Darker", "All from mrn [name]. Darker"),
         ("The clearest cases in test are<br>of 12.", "The clearest cases in test are<br>of [name]."),
         ("2 units of 'mrn' are on both sides: 007, 9.", "2 units of 'mrn' are on both sides: [name]."),
