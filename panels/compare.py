@@ -15,7 +15,6 @@ from .kit.widgets import Child, Widget, on
 
 PARTS = {"findings": "Findings", "samples": "Samples", "eigenimages": "Eigen-images"}
 ENDS = {"unlike": "Least like", "like": "Most like"}
-SHARED = {"image": "images", "unit": "units"}
 LETTERS: tuple[Letter, Letter] = ("b", "a")
 OTHER: dict[Letter, Letter] = {"a": "b", "b": "a"}
 FINDINGS_A_SHEET = 8
@@ -45,6 +44,11 @@ class ComparePage(RunPage[ComparisonRun]):
 
     def name_of(self, side: Letter) -> str:
         return self.run.names["ab".index(side)]
+
+    @property
+    def shared_names(self) -> dict[str, str]:
+        """What to call each thing that may be on both sides."""
+        return {"image": "images", "unit": self.run.units_name}
 
     @action
     def choose(self, number: int, side: Letter | None = None, last: str | None = None) -> None:
@@ -90,10 +94,10 @@ class ComparePage(RunPage[ComparisonRun]):
         """Show both sides of a leak, with the members of each unit together."""
         target = self.run.header.target
         _, side, shared = map(target.row_path, self.run.field_names)
-        conditions: dict[str, Any] = {shared: {"$in": list(SHARED)} if what == "unit" else what}
+        conditions: dict[str, Any] = {shared: {"$in": ["image", "unit"]} if what == "unit" else what}
         order = self.run.options["unit"] if what == "unit" and not target.labels else side
         # Without a reason, so that nobody removes both sides at once.
-        self.show(target, Focus(f"{SHARED[what]} on both sides", conditions, sort_by=order))
+        self.show(target, Focus(f"{self.shared_names[what]} on both sides", conditions, sort_by=order))
 
     def draw_welcome(self) -> Widget:
         explanation = [
@@ -107,16 +111,11 @@ class ComparePage(RunPage[ComparisonRun]):
 
     def draw_run(self) -> Widget:
         run, part = self.run, self.state.get("part", "findings")
-        unit = run.options["unit"]
-        sizes = [
-            f"{side.name}: {noun(run.header.target, side.size)}"
-            + (f", {side.units:,} by {unit}" if unit else "")
-            for side in reversed(run.sides)
-        ]
         draw = {"findings": self._findings, "samples": self._samples, "eigenimages": self._eigenimages}[part]
         return ui.column(
-            ui.text(run.verdict, "title"),
-            ui.text(f"{sizes[0]} (orange). {sizes[1]} (blue).", "hint"),
+            bool(run.overlap) and ui.notice(run.overlap, severity="warning"),
+            ui.text(run.difference, "title"),
+            ui.text(run.extent, "hint"),
             ui.row(ui.toggle("Show", part, PARTS, on(self.remember, name="part")), *self._leaks()),
             *draw(),
         )
@@ -127,21 +126,22 @@ class ComparePage(RunPage[ComparisonRun]):
     def _leaks(self) -> list[Child]:
         run = self.run
         return [
-            ui.button(f"Show {SHARED[what]} on both sides", on(self.show_shared, what=what), "quiet")
+            ui.button(
+                f"Show {self.shared_names[what]} on both sides", on(self.show_shared, what=what), "quiet"
+            )
             for what, any_ in (("image", run.shared_images), ("unit", run.shared_units))
             if any_ and not self.missing_field
         ]
 
     def _findings(self) -> list[Child]:
         findings, with_doubtful = self.run.findings, self.state.get("doubtful", False)
-        firm = [found for found in findings if found.significant or found.p_value is None]
+        firm = self.run.firm_findings
         listed = findings if with_doubtful else firm
         shown, pager = self.paged(listed, FINDINGS_A_SHEET)
         verb = "Hide" if with_doubtful else "List"
         others = f"{verb} the {len(findings) - len(firm)} that chance could explain"
         return [
             *map(self._section, shown),
-            not firm and ui.text("Nothing differs more than it would between random parts of these samples."),
             ui.row(
                 pager,
                 len(firm) < len(findings)

@@ -41,7 +41,9 @@ def test_a_moved_class_is_the_only_finding_and_leads_to_its_samples(batches):
     assert [tuple(side)[2:] for side in run.sides] == [(60, 6), (60, 6)]
     assert batches.values("compare_side") == ["old", "new"] * 60
     assert batches.mean("compare_likeness") < 0.35
-    assert len(run.figures()["Findings"].layout.images) >= 10
+    [bars] = run.figures()["Findings"].data
+    assert list(bars.x) == [found.effect for found in run.findings if found.significant]
+    assert len(bars.x) < len(run.findings)
 
     el.delete_run(batches, run.key)
     assert snapshot(batches) == before
@@ -103,14 +105,15 @@ def test_samples_and_units_on_both_sides_are_reported(batches):
         *["unit"] * 10,
         None,
     ]
-    assert "2 units of 'patient' are on both sides: P3-0, P3-1." in run.notes
+    assert run.extent.endswith("has 65 images from 8 patients. Found on both sides: P3-0, P3-1.")
     assert run.verdict.startswith(
-        "side B is not independent of side A: it shares 5 images and 2 of its 6 units of 'patient'."
+        "side B overlaps with side A: 5 of its images are also in side A, and 2 of its 6 patients are also in"
     )
+    assert run.verdict in run.notes
 
 
 def test_with_too_few_units_no_test_is_possible(batches):
-    with pytest.warns(UserWarning, match="No test is possible") as caught:
+    with pytest.warns(UserWarning, match="too few batches") as caught:
         run = el.compare(*halves(batches), unit="batch")
     assert caught.pop(el.ResultWarning).filename == __file__
     assert run.findings[0].name == "place of car (objects)"
@@ -197,7 +200,7 @@ def test_the_smallest_and_the_most_uniform_sides_still_give_a_run(batches):
     assert significant(el.compare(batches.limit(2), batches.skip(118))) == []
     first, second = batches.limit(2).values("filepath")
     same = el.compare(dataset_of([first] * 9), dataset_of([first] * 9))
-    assert (same.findings, same.auc, len(same.figures())) == ([], 0.5, 2)
+    assert (same.findings, same.auc, len(same.figures())) == ([], 0.5, 1)
     different = el.compare(dataset_of([first] * 9), dataset_of([second] * 9))
     assert (different.findings[0].significant, different.auc, len(different.figures())) == (True, 1, 2)
 
@@ -223,5 +226,5 @@ def test_camvids_dusk_drive_and_the_places_that_differ_between_its_splits(pack):
     assert {"place of building", "place of tree"} <= set(significant(run)[:3])
 
     run = el.compare(dataset, "test", "drive", against="val")
-    assert "too few units" in run.verdict
+    assert "too few drives" in run.verdict
     assert any("The clearest cases in test are of 0001TP." in finding.text for finding in run.findings)

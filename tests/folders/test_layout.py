@@ -118,4 +118,4 @@ def test_camvids_validation_split_is_found_to_share_its_drive_with_training(pack
     suggested = usual_comparison(dataset)
     assert suggested == {"view_b": "val", "against": "train", "unit": "series"}
     verdict = el.compare(dataset, **suggested).verdict
-    assert verdict.startswith("val is not independent of train: it shares its only unit of 'series'.")
+    assert verdict.startswith("val overlaps with train: all its images come from one series, which is")

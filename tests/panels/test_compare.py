@@ -85,7 +85,7 @@ def test_what_is_on_both_sides_can_be_shown(batches):
     panel = Panel(ComparePage, batches)
     panel.use("button", "Show images on both sides")
     assert sorted(ids(panel.grid)) == ids(batches[65:70])
-    panel.use("button", "Show units on both sides")
+    panel.use("button", "Show patients on both sides")
     assert sorted(ids(panel.grid)) == ids(batches[60:80])
     assert len(panel.grid.distinct("compare_side")) == 2
 
