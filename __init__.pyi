@@ -25,11 +25,13 @@ from .plugin.core.errors import ResultWarning as ResultWarning
 from .plugin.core.runtime.cluster import on_cluster as on_cluster
 from .plugin.folders.load import load_account as load_account
 from .plugin.folders.load import load_folder as load_folder
+from .plugin.runs.run import Run as Run
 from .plugin.runs.saved import apply_run as apply_run
 from .plugin.runs.saved import delete_run as delete_run
 from .plugin.runs.saved import list_runs as list_runs
 from .plugin.runs.saved import load_run as load_run
 from .plugin.setup.launch import launch_app as launch_app
+from .plugin.workflows.check import check as check
 from .plugin.workflows.decisions import extremes as extremes
 from .plugin.workflows.decisions import tag_for_removal as tag_for_removal
 from .plugin.workflows.decisions import tag_to_keep as tag_to_keep

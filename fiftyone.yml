@@ -25,6 +25,7 @@ operators:
   - compute_difficulty
   - make_previews
   - survey
+  - check
   - apply_run
   - delete_run
   - tag_for_removal

@@ -24,6 +24,7 @@ def main() -> None:
     print(el.survey(dataset))
     el.compare(dataset, "ground_truth=tumour", unit="patient")
     first_clicks = {
+        "overview": None,
         "review": "Next group",
         "components": "PC 11, lowest first",
         "density": re.compile("tumour"),
@@ -33,7 +34,7 @@ def main() -> None:
     }
     with served_app() as served:
         for position, (panel, click) in enumerate(first_clicks.items()):
-            app = App(*served, theme="dark" if position < 3 else "light")
+            app = App(*served, theme="dark" if position < 4 else "light")
             app.open(dataset, panel)
             if click:
                 app.click(click)

@@ -161,6 +161,10 @@ class Page:
         self._effects["operator"] = {"name": name, "ask": ask, "params": params}
 
     @action
+    def turn_to(self, tab: str, run: str | None = None) -> None:
+        self._effects["tab"] = {"name": tab, "run": run}
+
+    @action
     def unfocus(self) -> None:
         if self.focus and self.focus.former_view is not None:
             self._set_view(grid_view(self.dataset, without_focus(self.request)))

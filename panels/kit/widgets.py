@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 import plotly.graph_objects as go
 
+from ...plugin.figures.report import TextTable
+
 Widget = dict[str, Any]
 Event = dict[str, Any]
 Child = Widget | Literal[False] | None
@@ -155,10 +157,23 @@ def card(
     )
 
 
-def section(title: str, caption: str, event: Event, *children: Child, selected: bool = False) -> Widget:
+def section(
+    title: str,
+    caption: str,
+    event: Event,
+    *children: Child,
+    selected: bool = False,
+    severity: Literal["warning", "error"] | None = None,
+) -> Widget:
     """Frame some widgets under a title that can be clicked. A selected one scrolls into sight."""
     return _widget(
-        "section", title=title, caption=caption, event=event, children=_present(children), selected=selected
+        "section",
+        title=title,
+        caption=caption,
+        event=event,
+        children=_present(children),
+        selected=selected,
+        severity=severity,
     )
 
 
@@ -173,6 +188,12 @@ def table(
     """Show rows of text, each of which may be clicked."""
     lines = [{"cells": list(cells), "event": event} for cells, event in rows]
     return _widget("table", columns=list(columns), rows=lines, selected=selected)
+
+
+def run_table(content: TextTable, events: Sequence[Event] = (), selected: int | None = None) -> Widget:
+    """Show one of a run's tables, with an event for each row if they may be clicked."""
+    clicks: Sequence[Event | None] = events or [None] * len(content.rows)
+    return table(content.columns, list(zip(content.rows, clicks, strict=True)), selected)
 
 
 def dialog(title: str, body: Widget, confirm: Widget, dismiss: Event) -> Widget:

@@ -1,9 +1,10 @@
 """Finding the images that are copies of each other, and what that means for splits and labels."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
+from pathlib import Path
 from typing import NamedTuple
 
 import fiftyone as fo
@@ -12,22 +13,32 @@ from fiftyone.core.collections import SampleCollection
 
 from ..core.copies import are_identical, group_copies
 from ..core.errors import InputError
-from ..core.images import ImageReader
-from ..core.splits import split_kind
-from ..core.words import counted
+from ..core.images import ImageReader, Source
+from ..core.splits import SPLIT_ORDER, latest_split, split_kind
+from ..core.words import counted, verb
+from ..figures.report import TextTable
 from ..runs.declaration import Progress, checked_by, declared
 from ..runs.drafts import Outputs, new_run
+from ..runs.findings import Finding
 from ..runs.options import Key
 from ..runs.run import Run, readable
+from ..runs.saved import shared_run
+from ..store import records, scopes
 from ..store.fields import Field
 from ..store.ids import pack_ids, spell_ids
 from ..store.internals import label_path
+from ..store.inventory import Inventory
 from ..store.items import CLASSIFYING, annotated_fields, first_items, list_items
+from ..store.locking import fresh_copy
 from ..store.records import Body
 from ..store.tags import TAG
 from ..store.views import image_slices
 
-SPLIT_ORDER = ("train", "val", "test")
+TITLES = {
+    "leaks": "Leaks: the same picture in two splits",
+    "conflicts": "Copies whose labels disagree",
+    "copies": "Copies",
+}
 FIELDS = [
     Field("group", "Its group of copies; 1 is the largest. None if it has no copy", fo.IntField),
     Field("kind", "Identical if another has exactly its pixels, or else edited", fo.StringField),
@@ -78,6 +89,12 @@ class CopyGroup(NamedTuple):
         pairs = combinations(reversed(labellings.values()), 2)
         return next(((one, other) for one, other in pairs if one.contradicts(other)), None)
 
+    def pair(self, topic: str) -> tuple[Member, Member] | None:
+        """Give the two members that show one of `TITLES`, if it is true of this group."""
+        if topic == "copies":
+            return self.members[0], self.members[-1]
+        return self.leak if topic == "leaks" else self.conflict
+
 
 class CopiesRun(Run):
     """Groups of copies. Its views follow the tags and labels as they are now, less what is to be removed."""
@@ -93,7 +110,7 @@ class CopiesRun(Run):
         columns = rows.values(["id", "filepath", group_field, "tags", *labels.values()])
         found = defaultdict(list)
         for id_, filepath, group, tags, *names in zip(*columns, strict=True):
-            split = max(filter(None, map(split_kind, tags or [])), key=SPLIT_ORDER.index, default=None)
+            split = split_kind(latest_split(tags or []) or "")
             classes = dict(zip(labels, map(_as_set, names), strict=True))
             if id_ in self._ranks:
                 found[group].append(Member(id_, filepath, split, classes))
@@ -127,6 +144,69 @@ class CopiesRun(Run):
     def group_of(self) -> dict[str, int]:
         """The group that each image with a copy was put in, by id."""
         return dict(zip(self._ranks, self.body.arrays["groups"].tolist(), strict=True))
+
+    def diagnose(self, inventory: Inventory) -> Iterator[Finding]:
+        within = (
+            CopyGroup(group.value, [each for each in group.members if each.id in inventory.images])
+            for group in self.groups
+        )
+        groups = [group for group in within if len(group.members) > 1]
+        if leaks := [group for group in groups if group.leak]:
+            ids = _pairs_first(leaks, lambda group: group.leak)
+            yield Finding(
+                inventory,
+                "leak",
+                "error",
+                summary=f"{counted(len(leaks), 'picture')} {verb(len(leaks), 'are')} in more than one split, "
+                f"as {len(ids):,} images.",
+                advice="A model is then tested on what it has seen, so remove the training side.",
+                ids=ids,
+                tab="review",
+            )
+        ids = _pairs_first([group for group in groups if group.conflict], lambda group: group.conflict)
+        if inventory.undecided(ids):
+            yield Finding(
+                inventory,
+                "conflicting_labels",
+                "warning",
+                summary=f"{len(ids):,} images are copies of each other whose labels disagree.",
+                advice="One label in each pair is wrong, so correct it or remove that copy.",
+                ids=ids,
+                tab="review",
+            )
+        # Of a leak, the best copy may be the one that has to go.
+        spares = [each.id for group in groups if not group.leak for each in group.members[1:]]
+        if ids := inventory.undecided(spares):
+            yield Finding(
+                inventory,
+                "copy",
+                "warning",
+                summary=f"{counted(len(ids), 'image')} {verb(len(ids), 'repeat')} another picture.",
+                advice="Repeats weigh too much and can leak across splits, so keep the best of each.",
+                ids=ids,
+                reason="spare copy",
+                tab="review",
+            )
+
+    def groups_by_topic(self) -> dict[str, list[CopyGroup]]:
+        """Give the `groups` that each of `TITLES` is true of."""
+        groups = self.groups
+        return {topic: [group for group in groups if group.pair(topic)] for topic in TITLES}
+
+    def tables(self) -> dict[str, TextTable]:
+        rows = [
+            [TITLES[topic], f"{len(groups):,}", f"{sum(len(group.members) for group in groups):,}"]
+            for topic, groups in self.groups_by_topic().items()
+        ]
+        return {"": TextTable(["Found", "Pictures", "Images that show them"], rows)}
+
+    def strips(self) -> dict[str, list[str]]:
+        return {
+            f"{TITLES[topic]}, in pairs": [
+                member.id for group in groups for member in group.pair(topic) or ()
+            ]
+            for topic, groups in self.groups_by_topic().items()
+        }
 
     def _order(self, member: Member) -> tuple[bool, int]:
         """A copy with labels goes before one without, so that removing the spares loses no annotation."""
@@ -190,6 +270,32 @@ def find_copies(samples: SampleCollection, *, key: Key = None, progress: Progres
             np.where(groups > 0, each.astype(object), np.array(None)) for each in (groups, kinds, is_best)
         ]
         return draft.save_columns(CopiesRun, body, items, columns)
+
+
+def latest_copies(dataset: fo.Dataset) -> CopiesRun | None:
+    """Load the latest run of copies, if there is one."""
+    headers = [each for each in records.list_headers(fresh_copy(dataset)) if each.analysis == "find_copies"]
+    return shared_run(dataset, headers[-1]) if headers else None
+
+
+def known_groups(dataset: fo.Dataset, ids: Sequence[str], sources: Sequence[Source]) -> list[int] | None:
+    """Give each sample's group, or 0, if a search of the whole dataset has seen its file as it is now."""
+    run = latest_copies(dataset)
+    if run is None or run.header.target.frames or not scopes.are_same(run.body.view, "[]"):
+        return None
+    try:
+        newest_file = max(Path(source.path).stat().st_ctime for source in sources)
+    except OSError:
+        return None
+    # An id starts with the time at which it was made.
+    is_current = newest_file < run.created_at.timestamp() and max(ids) < run.header.model_id
+    return [run.group_of.get(id_, 0) for id_ in ids] if is_current else None
+
+
+def _pairs_first(groups: list[CopyGroup], pair: Callable[[CopyGroup], Iterable[Member] | None]) -> list[str]:
+    """List the ids of some groups' members, starting with a telling pair of each."""
+    pairs = (member.id for group in groups for member in pair(group) or ())
+    return list(dict.fromkeys([*pairs, *(member.id for group in groups for member in group.members)]))
 
 
 def _as_set(names: str | list[str | None] | None) -> frozenset[str]:

@@ -1,12 +1,14 @@
 """The `eigenlens` command. Each subcommand imports what it needs, so that help appears at once."""
 
+import json
 import os
 import re
 import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
@@ -30,6 +32,9 @@ Port = Annotated[
     ),
 ]
 Browser = Annotated[bool, Parameter(help="Open the App in a web browser.")]
+
+FOUND_ERRORS = 3
+"""The exit status of a check that found an error. Bad input gives 1."""
 
 _SUGGESTION = re.compile(
     r"\b(format|include_masks|key|label_field|labels)=(?:'([\w-]+)'|True)(?! is not allowed)"
@@ -80,20 +85,46 @@ def open_(
     if scheduler:
         os.environ["DASK_SCHEDULER_ADDRESS"] = scheduler  # For the survey's process and the App's.
 
-    def load(report: Report) -> tuple[Dataset, list[str]]:
-        from ..folders.load import import_folder, load_dataset
+    _explore(partial(_load, folder_or_dataset, labels=labels, include_masks=include_masks), port, browser)
 
-        path = Path(folder_or_dataset).expanduser()
-        if folder_or_dataset and path.is_dir():
-            dataset, summary, notes = import_folder(path, report, labels=labels, include_masks=include_masks)
-            more = [f"For every name, run: eigenlens account {shlex.quote(dataset.name)}"] if notes else []
-            return dataset, [*summary, *notes, *more]
-        try:
-            return load_dataset(folder_or_dataset), []
-        except InputError as error:
-            raise InputError(f"{folder_or_dataset!r} is not a folder. {error}") from error
 
-    _explore(load, port, browser)
+@app.command(sort_key=2)
+def check(
+    folder_or_dataset: str,
+    /,
+    *,
+    against: str | None = None,
+    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+    labels: str | None = None,
+    include_masks: bool | None = None,
+    scheduler: str | None = None,
+) -> int:
+    """List what is wrong with a folder or a dataset, and exit with 3 if any of it is an error.
+
+    Args:
+        folder_or_dataset: A folder of images or videos with any labels, or the name of a FiftyOne dataset.
+        against: A reference folder or dataset, to judge the other as a new batch for it.
+        as_json: Print the findings as JSON, with the files of each.
+        labels: Settles an ambiguous layout: folders, none, a format's name, a column's name, or auto.
+        include_masks: Import segmentation masks as images too.
+        scheduler: The address of a Dask scheduler, to read the images on its workers.
+    """
+    with redirect_stdout(sys.stderr):  # Nothing but the answer may reach a program that reads it.
+        from ..core.runtime.cluster import on_cluster
+        from ..runs.declaration import reporting
+        from ..setup.mongod import ensure_mongod
+        from ..workflows.check import check as check_samples
+
+        ensure_mongod()
+        with reporting(None) as report:
+            reference = None if against is None else _load(against, report)[0]
+            dataset, messages = _load(folder_or_dataset, report, labels=labels, include_masks=include_masks)
+        for message in messages:
+            print(_with_flags(message))
+        with on_cluster(scheduler):
+            result = check_samples(dataset, reference)
+    print(json.dumps(result.to_json(), indent=2) if as_json else result)
+    return FOUND_ERRORS if result.errors else 0
 
 
 @app.command(name=background.COMMAND, show=False)
@@ -206,6 +237,21 @@ def _explaining_full_disk() -> Iterator[None]:
             raise
         place = f" at {error.filename}" if error.filename else ""
         raise InputError(f"The disk is full{place}. Free some space, and run the command again.") from error
+
+
+def _load(folder_or_dataset: str, report: Report, **options: Any) -> tuple[Dataset, list[str]]:
+    """Import a folder, or load a dataset. Also give what there is to say about it."""
+    from ..folders.load import import_folder, load_dataset
+
+    path = Path(folder_or_dataset).expanduser()
+    if folder_or_dataset and path.is_dir():
+        dataset, summary, notes = import_folder(path, report, **options)
+        more = [f"For every name, run: eigenlens account {shlex.quote(dataset.name)}"] if notes else []
+        return dataset, [*summary, *notes, *more]
+    try:
+        return load_dataset(folder_or_dataset), []
+    except InputError as error:
+        raise InputError(f"{folder_or_dataset!r} is not a folder. {error}") from error
 
 
 def _explore(load: Callable[[Report], tuple[Dataset, list[str]]], port: int | None, browser: bool) -> None:

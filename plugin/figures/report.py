@@ -46,7 +46,11 @@ th, td { padding: .2rem 1.5rem .2rem 0; text-align: left; border-bottom: 1px sol
   gap: 0 2rem }
 .strips figure { margin: .3rem 0; font-size: 13px }
 .strips div { display: grid; grid-template-columns: repeat(6, 1fr); gap: 2px }
-.strips img { width: 100%; aspect-ratio: 1; object-fit: contain; background: #000 }
+.finding { margin: 1.2rem 0; break-inside: avoid }
+.finding div { display: grid; grid-template-columns: repeat(12, 1fr); gap: 2px; margin-top: .3rem }
+.finding b { padding: .1rem .4rem; border-radius: 4px; font-size: 13px; background: #ffca28 }
+.finding b.error { color: #fff; background: #c62828 }
+img { width: 100%; aspect-ratio: 1; object-fit: contain; background: #000 }
 </style>
 </head>
 <body>
@@ -59,6 +63,11 @@ th, td { padding: .2rem 1.5rem .2rem 0; text-align: left; border-bottom: 1px sol
 {% for line in section.lines %}<p>{{ line }}</p>{% endfor %}
 {% if section.headline %}<p><strong>{{ section.headline }}</strong></p>{% endif %}
 {% for note in section.notes %}<p class="note">{{ note }}</p>{% endfor %}
+{% for finding in section.findings %}
+<div class="finding"><b class="{{ finding.severity }}">{{ finding.severity | capitalize }}</b>
+<strong>{{ finding.summary }}</strong> {{ finding.advice }}
+<div>{% for picture in finding.pictures %}<img src="{{ picture }}" alt="">{% endfor %}</div></div>
+{% endfor %}
 {% for caption, figure in section.figures.items() if figure.data or figure.layout.images %}
 <figure><figcaption>{{ caption }}</figcaption><div></div><script type="application/json">
 {{ figure | tojson }}</script></figure>
@@ -86,6 +95,15 @@ class TextTable(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
+class ShownFinding(NamedTuple):
+    """Something that is wrong with the dataset, with thumbnails as data URIs."""
+
+    severity: str
+    summary: str
+    advice: str
+    pictures: Sequence[str]
+
+
 @dataclass
 class Section:
     """One part of a report.
@@ -95,6 +113,7 @@ class Section:
         lines: Its paragraphs.
         headline: Its main result.
         notes: What to know before trusting it.
+        findings: What is wrong, the worst first.
         figures: By caption, each from `shareable`.
         tables: By caption. Those without rows are not shown.
         strips: Thumbnails as data URIs, by caption.
@@ -104,6 +123,7 @@ class Section:
     lines: list[str] = field(default_factory=list)
     headline: str = ""
     notes: list[str] = field(default_factory=list)
+    findings: list[ShownFinding] = field(default_factory=list)
     figures: dict[str, Any] = field(default_factory=dict)
     tables: dict[str, TextTable] = field(default_factory=dict)
     strips: dict[str, list[str]] = field(default_factory=dict)
@@ -152,6 +172,7 @@ def without_names(section: Section, hide: Callable[[str], str]) -> Section:
         lines=list(map(hide, section.lines)),
         headline=hide(section.headline),
         notes=list(map(hide, section.notes)),
+        findings=[each._replace(summary=hide(each.summary), pictures=[]) for each in section.findings],
         figures=figures,
         tables={
             hide(caption): TextTable(columns, [list(map(hide, row)) for row in rows])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 PANEL = "eigenlens"
 TABS = {
     name: name.capitalize()
-    for name in ("components", "review", "means", "density", "compare", "metadata", "model")
+    for name in ("overview", "components", "review", "means", "density", "compare", "metadata", "model")
 }
 
 
@@ -224,7 +224,14 @@ TOOLS = _by_name(
         module="workflows.survey",
         label="Run the usual analyses",
         summary="Find the copies, edge cases, components, signals, means and density maps that are missing.",
-        tab="review",
+        tab="overview",
+    ),
+    Entry(
+        "check",
+        module="workflows.check",
+        label="Check the dataset",
+        summary="List what is wrong with the dataset, or with a new batch for a reference dataset.",
+        tab="overview",
     ),
     Entry(
         "apply_run", "runs.saved", "Score new samples", "Score samples with a saved run, without refitting."
@@ -264,7 +271,7 @@ TOOLS = _by_name(
         "report",
         "workflows.report",
         "Write a report",
-        "Write every run's figures and what was tagged to one HTML file.",
+        "Write the findings, every run's figures and what was tagged to one HTML file.",
     ),
     Entry(
         "map_components",
@@ -275,5 +282,5 @@ TOOLS = _by_name(
     ),
 )
 
-ON_WORKERS = (*ANALYSES, "survey", "apply_run")
+ON_WORKERS = (*ANALYSES, "survey", "check", "apply_run")
 """The functions that may read images on a Dask cluster."""

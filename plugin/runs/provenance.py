@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError
+from ..core.splits import is_split
 from ..core.words import counted
 from ..store import scopes
 from ..store.records import Header
@@ -24,7 +25,9 @@ def inputs_of(header: Header) -> tuple[list[str], list[str]]:
         values = [header.options.get(option) or [] for option in options]
         return [name for value in values for name in ([value] if isinstance(value, str) else value)]
 
-    return [*filter(None, [header.target.label_field]), *named(LABEL_OPTIONS)], named(GROUP_OPTIONS)
+    label_fields = [*filter(None, [header.target.label_field]), *named(LABEL_OPTIONS)]
+    is_of_splits = any(map(is_split, named(["sides"])))
+    return label_fields, [*named(GROUP_OPTIONS), *(["tags"] if is_of_splits else [])]
 
 
 def arguments_of(header: Header) -> dict[str, Any]:

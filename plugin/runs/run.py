@@ -18,9 +18,11 @@ from ..core.images import ImageReader, IntensityScale
 from ..core.runtime.progress import Report
 from ..core.runtime.threads import within_cpu_limit
 from ..core.words import counted
+from ..figures.report import TextTable
 from ..store import fields, records, runs, scopes, snapshots, unscored
 from ..store.fields import Schema
 from ..store.internals import root_dataset
+from ..store.inventory import Inventory
 from ..store.items import Items, list_items
 from ..store.locking import fresh_copy
 from ..store.records import Body, Header
@@ -31,6 +33,7 @@ from ..store.views import image_slices
 from . import provenance
 from .catalog import ANALYSES
 from .declaration import Progress, options_of, reporting
+from .findings import Finding
 
 SAVING = "Saving"
 """The last stage to be reported, before anything is written."""
@@ -229,13 +232,30 @@ class Run:
         """Store one more thing to know before trusting it."""
         self._amend(self.dataset, lambda body: replace(body, notes=[*body.notes, note]))
 
+    def diagnose(self, inventory: Inventory) -> Iterable[Finding]:
+        """Say what it shows to be wrong with some images. `check` makes its list of these."""
+        return ()
+
+    @property
+    def headline(self) -> str:
+        """What its tab and a report say of it first, if anything."""
+        return ""
+
     def figure(self) -> go.Figure:
         """Draw the result."""
         raise InputError(f"A run of {self.header.analysis} has no figure.")
 
     def figures(self) -> dict[str, go.Figure]:
-        """Draw everything that a report shows of it, by title. See `mark_blends` for those with pictures."""
+        """Draw what its tab opens with, for a report, by title. See `mark_blends` for pictures."""
         return {} if type(self).figure is Run.figure else {"": self.figure()}
+
+    def tables(self) -> dict[str, TextTable]:
+        """Give the tables that its tab and a report show, by title."""
+        return {}
+
+    def strips(self) -> dict[str, list[str]]:
+        """List the ids of the items that best show each thing that it found, by title."""
+        return {}
 
     def apply(self, samples: SampleCollection, progress: Progress = None) -> Self:
         """Score samples with the stored model, without refitting it.

@@ -1,7 +1,7 @@
 """Reading what may name a person in a dataset: its folders and files, and the values of some fields."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import fiftyone as fo
@@ -28,12 +28,9 @@ def personal_values(dataset: fo.Dataset, units: Collection[str], shown: str) -> 
     classes = {
         dataset._get_label_field_path(path, "label")[1]: path for path in fields_of_type(dataset, CLASSIFIED)
     }
-    schema = dataset.get_field_schema(flat=True)
-    frames = dataset.get_frame_field_schema(flat=True) or {}
     found: dict[str, list[Any]] = {}
-    for path, field in (schema | {FRAMES + path: field for path, field in frames.items()}).items():
-        held = field.field if isinstance(field, fo.ListField) else field
-        if not isinstance(held, NAMING) or owner_of(dataset, path) or path == f"{dataset.group_field}.name":
+    for path, field, held in _own_fields(dataset):
+        if not isinstance(held, NAMING) or path == f"{dataset.group_field}.name":
             continue
         name = classes.get(path, path).removeprefix(FRAMES)
         is_personal = (
@@ -46,6 +43,22 @@ def personal_values(dataset: fo.Dataset, units: Collection[str], shown: str) -> 
         elif isinstance(held, fo.StringField) and len(values := _distinct(dataset, path)) > MOST_VALUES:
             found.setdefault(name, []).extend(values)
     return found
+
+
+def stored_texts(dataset: fo.Dataset) -> Iterator[str]:
+    """Give the distinct values of each field of text, which is where paths are. Classes are left out."""
+    for path, field, held in _own_fields(dataset):
+        if isinstance(held, fo.StringField) and field.name != "label":
+            yield from _distinct(dataset, path)
+
+
+def _own_fields(dataset: fo.Dataset) -> Iterator[tuple[str, fo.Field, fo.Field]]:
+    """Give the path and the field of all that no run wrote, and the field that a list holds."""
+    frames = dataset.get_frame_field_schema(flat=True) or {}
+    schema = dataset.get_field_schema(flat=True) | {FRAMES + path: field for path, field in frames.items()}
+    for path, field in schema.items():
+        if not owner_of(dataset, path):
+            yield path, field, field.field if isinstance(field, fo.ListField) else field
 
 
 def _distinct(dataset: fo.Dataset, path: str) -> list[Any]:

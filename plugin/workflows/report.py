@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from textwrap import shorten
 from typing import Annotated
@@ -21,9 +22,11 @@ from ..core.errors import InputError, ResultWarning
 from ..core.images import IntensityScale
 from ..core.privacy.aliases import Aliases
 from ..core.privacy.locations import Locations, names_coordinates
+from ..core.runtime.cache import cache_root
+from ..core.words import counted
 from ..figures import pictures
 from ..figures.metadata import distribution_figure
-from ..figures.report import Section, TextTable, report_page, shareable, without_names, words_of
+from ..figures.report import Section, ShownFinding, TextTable, report_page, shareable, without_names, words_of
 from ..runs import provenance
 from ..runs.catalog import ANALYSES
 from ..runs.declaration import Progress, Prominent, checked_by, declared, reporting
@@ -33,10 +36,12 @@ from ..store import records, removals, scores
 from ..store.columns import Rows, filled_columns, list_columns
 from ..store.distributions import distribution
 from ..store.internals import has_stages, root_dataset
-from ..store.names import personal_values
+from ..store.inventory import Inventory
+from ..store.names import personal_values, stored_texts
 from ..store.tags import TAG
 from ..store.targets import Target
 from ..store.views import every_slice
+from .check import current_findings, missing_results
 
 STRIP_LENGTH = 6
 MOST_FIELDS = 16
@@ -68,7 +73,7 @@ def report(
     overwrite: bool = False,
     progress: Progress = None,
 ) -> Path:
-    """Write every run's figures and what was tagged to one HTML file, which opens offline.
+    """Write the findings, every run's figures and what was tagged to one HTML file, which opens offline.
 
     Args:
         dataset: The dataset. A report covers all of it, also when it is given a view.
@@ -84,17 +89,20 @@ def report(
     """
     path, root = Path(path).expanduser().absolute(), root_dataset(dataset)
     _check(dataset, path, overwrite)
+    locations = _locations(root)
     parts: dict[str, Callable[[Section], None]] = {
-        "Tagged for removal": partial(_describe_removals, root, thumbnails),
-        "Classes and tags": partial(_describe_classes, root),
+        "Findings": partial(_describe_findings, root, locations, thumbnails),
+        "Tagged for removal": partial(_describe_removals, root, locations, thumbnails),
+        "Classes and tags": partial(_describe_classes, root, locations),
     }
-    parts |= {_heading(key): partial(_describe_run, root, key, thumbnails) for key in list_runs(root)}
+    for key in list_runs(root):
+        parts[_heading(key)] = partial(_describe_run, root, key, locations, thumbnails)
     with reporting(progress) as tell:
         sections = []
         for done, (title, describe) in enumerate(parts.items()):
             tell("Drawing the report", done / len(parts))
-            sections.append(_section(title, describe))
-        title = Locations().hide(root.name)
+            sections.append(_section(title, describe, locations))
+        title = locations.hide(root.name)
         summary = f"{len(every_slice(root)):,} samples. Written by Eigenlens on {datetime.now(UTC):%Y-%m-%d}."
         if not thumbnails:
             summary += " Pictures that could show a single sample are left out."
@@ -124,18 +132,25 @@ def _write(path: Path, page: str, overwrite: bool) -> None:
         raise InputError(f"'{path}' cannot be written: {error.strerror}. Choose another place.") from error
 
 
-def _section(title: str, describe: Callable[[Section], None]) -> Section:
+def _section(title: str, describe: Callable[[Section], None], locations: Locations) -> Section:
     """Fill a section as far as it goes. One that fails says so, and stops no other."""
     section = Section(title)
     try:
         describe(section)
     except InputError as refusal:
-        section.notes.append(f"This could not be drawn. {Locations().hide(str(refusal))}")
+        section.notes.append(f"This could not be drawn. {locations.hide(str(refusal))}")
     except Exception as error:
         logger.exception("The report's section '%s' failed", title)
         # The message could hold anything, so it stays in the log.
         section.notes.append(f"This could not be drawn, because of a {type(error).__name__}.")
     return section
+
+
+def _locations(dataset: fo.Dataset) -> Locations:
+    """Gather the paths that can get into a text: those in fields and options, and this machine's folders."""
+    options = [value for header in records.list_headers(dataset) for value in header.options.values()]
+    folders = [Path.home(), Path.cwd(), cache_root(), fo.config.default_dataset_dir]
+    return Locations(chain(stored_texts(dataset), options, (f"{folder}/" for folder in folders)))
 
 
 def _typed(dataset: fo.Dataset, text: str, locations: Locations) -> str:
@@ -154,9 +169,9 @@ def _coordinates_read(run: Run) -> str | None:
     return next(filter(names_coordinates, [*label_fields, *groupings, *sides, *followed]), None)
 
 
-def _without_locations(run: Run) -> Run:
-    """Copy a run without the paths and positions that it has stored, so that nothing it draws has any."""
-    locations, body = Locations(), run.body
+def _without_locations(run: Run, locations: Locations) -> Run:
+    """Copy a run without the paths that it has stored, so that nothing it draws has any."""
+    body = run.body
     names = {
         field: _typed(run.dataset, name, locations) for field, name in body.edits.get("names", {}).items()
     }
@@ -198,8 +213,21 @@ def _may_average_people(dataset: fo.Dataset, header: records.Header, personal: C
     return any(path in personal or not dataset.has_field(header.target.in_dataset(path)) for path in paths)
 
 
-def _describe_removals(dataset: fo.Dataset, thumbnails: bool, section: Section) -> None:
-    locations = Locations()
+def _describe_findings(dataset: fo.Dataset, locations: Locations, thumbnails: bool, section: Section) -> None:
+    check = current_findings(Inventory(dataset))
+    section.headline = check.headline
+    section.notes += locations.hide(check.notes)
+    if missing := missing_results(dataset):
+        section.notes.append(f"Not computed yet, so there may be more: {', '.join(missing)}.")
+    if check.dismissed:
+        section.lines.append(f"Dismissed, and not listed: {counted(len(check.dismissed), 'finding')}.")
+    for finding in check.findings:
+        shown = [uri for _, uri in finding.thumbnails(SHOWN_A_REASON) if uri] if thumbnails else []
+        summary = locations.hide(finding.summary)
+        section.findings.append(ShownFinding(finding.severity, summary, finding.advice, shown))
+
+
+def _describe_removals(dataset: fo.Dataset, locations: Locations, thumbnails: bool, section: Section) -> None:
     reasons = [
         (target, _typed(dataset, reason, locations), ids)
         for target in removals.tagged_targets(dataset)
@@ -221,13 +249,12 @@ def _kind(target: Target) -> str:
     return f"labels in {target.label_field}" if target.labels else "frames" if target.frames else "samples"
 
 
-def _describe_classes(dataset: fo.Dataset, section: Section) -> None:
+def _describe_classes(dataset: fo.Dataset, locations: Locations, section: Section) -> None:
     samples = every_slice(dataset)
     rows = Rows.of(samples)
     columns = [column for column in list_columns(samples) if not names_coordinates(column.path)]
     columns = filled_columns(rows, describing_columns(dataset, columns))
     shown = [column for column in columns if column.is_class or column.path == "tags"]
-    locations = Locations()
     for column in shown:
         values = distribution(rows, column)
         values = values._replace(split=replace(values.split, names=locations.hide(values.split.names)))
@@ -249,14 +276,16 @@ def _describe_classes(dataset: fo.Dataset, section: Section) -> None:
     section.tables[f"What goes with {shown[0].path}"] = TextTable(HEADINGS, [pair.cells for pair in pairs])
 
 
-def _describe_run(dataset: fo.Dataset, key: str, thumbnails: bool, section: Section) -> None:
+def _describe_run(
+    dataset: fo.Dataset, key: str, locations: Locations, thumbnails: bool, section: Section
+) -> None:
     stored = load_run(dataset, key)
     entry = ANALYSES[stored.header.analysis]
     section.title = f"{section.title}: {entry.result}" if entry.result else section.title
     if path := _coordinates_read(stored):
         section.notes.append(f"This is left out, as '{path}' may hold coordinates.")
         return
-    run = _without_locations(stored)
+    run = _without_locations(stored, locations)
     options = ", ".join(
         f"{name}={shorten(str(value), LONGEST_OPTION)}"
         for name, value in run.options.items()

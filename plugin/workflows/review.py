@@ -8,6 +8,7 @@ import numpy as np
 from fiftyone.core.collections import SampleCollection
 from pydantic import Field
 
+from ..analyses.copies import latest_copies
 from ..analyses.edge_cases.run import EdgeCaseRun
 from ..analyses.edge_cases.verdicts import index_ids
 from ..core.edge_cases.queue import Learner
@@ -16,7 +17,6 @@ from ..runs.declaration import declared
 from ..runs.saved import shared_run
 from ..store import decisions, records, runs
 from ..store.ids import spell_ids
-from ..store.internals import root_dataset
 from ..store.locking import fresh_copy
 from ..store.tags import KEEP, TAG
 from ..store.targets import Target
@@ -103,9 +103,8 @@ def next_batch(run: EdgeCaseRun, samples: SampleCollection | None, count: int) -
 
 def _copy_groups(run: EdgeCaseRun) -> dict[str, int]:
     """Give the group of each item that has a copy, counted from 1, if copies have been sought."""
-    dataset = root_dataset(run.dataset)
-    headers = [each for each in records.list_headers(fresh_copy(dataset)) if each.analysis == "find_copies"]
-    return shared_run(dataset, headers[-1]).group_of if headers else {}
+    copies = latest_copies(run.dataset)
+    return copies.group_of if copies else {}
 
 
 def _without_spares(run: EdgeCaseRun, removed: np.ndarray, group_of: dict[str, int]) -> np.ndarray:

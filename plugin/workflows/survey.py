@@ -14,7 +14,7 @@ from ..analyses.previews import FIELD as PREVIEW_FIELD
 from ..analyses.previews import needs_previews, restore_previews
 from ..core.errors import DownloadError, InputError, ResultWarning
 from ..core.runtime.progress import Report
-from ..core.splits import is_split
+from ..core.splits import is_split, split_rank
 from ..core.words import first_few
 from ..runs.catalog import ANALYSES
 from ..runs.declaration import Progress, checked_by, declared, reporting
@@ -25,6 +25,7 @@ from ..store.internals import root_dataset
 from ..store.items import check_images, fields_of_type
 from ..store.locking import editing
 from ..store.shapes import SHAPED
+from ..store.sides import likely_unit
 from ..store.surveys import SurveyStore
 from ..store.views import image_slices
 from .updates import refresh_usual, score_replaced
@@ -91,9 +92,8 @@ def plan_survey(dataset: SampleCollection, report: Report) -> list[Step]:
     """List the usual runs that suit a dataset, and then the user's own. Lost previews are written again."""
     _check(dataset)
     report("Listing samples", 0.0)
-    images = _images_of(dataset)
-    restore_previews(images, report)
-    steps = list(_usual_steps(images))
+    restore_previews(_images_of(dataset), report)
+    steps = list(usual_steps(dataset))
     usual = {step.key for step in steps}
     own = [header for header in records.list_headers(root_dataset(dataset)) if header.key not in usual]
     return steps + [Step(header.key, header.analysis, None) for header in own]
@@ -127,20 +127,26 @@ def _images_of(dataset: SampleCollection) -> SampleCollection:
     return image_slices(root_dataset(dataset)).view()
 
 
-def _usual_steps(images: SampleCollection) -> Iterator[Step]:
-    """List the runs that suit some images, the cheapest first. Eigen-images fill the tab that opens."""
+def usual_steps(dataset: SampleCollection) -> Iterator[Step]:
+    """List the runs that suit a dataset, the cheapest first."""
+    images = _images_of(dataset)
     has_own_previews = images.app_config.grid_media_field not in ("filepath", PREVIEW_FIELD.name)
     if not has_own_previews and needs_previews(images.values("filepath")):
         yield Step("previews", "make_previews", {})
     yield Step("pixel_pc", "compute_eigenimages", {})
-    splits = "tags" if any(map(is_split, images.distinct("tags"))) else None
+    splits = sorted(filter(is_split, images.distinct("tags")), key=split_rank)
+    by_split = "tags" if splits else None
     for position, field in enumerate(fields_of_type(images, SHAPED)):
         key = re.sub(r"\W", "_", f"density_{field}") if position else "density"
-        yield Step(key, "compute_density_maps", {"label_field": field, "group_by": splits, "key": key})
+        yield Step(key, "compute_density_maps", {"label_field": field, "group_by": by_split, "key": key})
     yield Step("mean", "compute_mean_images", {})
     yield Step("signal", "compute_signals", {})
     yield Step("patch_pc", "compute_patch_components", {})
     yield Step("copy", "find_copies", {})
+    for split in filter(split_rank, splits[1:]):  # Each held-out split, against the first.
+        key = f"compare_{split.replace('-', '_')}"
+        options = {"view_b": f"tag:{split}", "against": f"tag:{splits[0]}", "unit": likely_unit(images)}
+        yield Step(key, "compare", options | {"key": key})
     networks = [Step("edge", "find_edge_cases", {}), Step("ae_pc", "compute_autoencoder_components", {})]
     yield from networks if len(images) <= EDGE_CASES_BEFORE_TRAINING else reversed(networks)
 
@@ -167,11 +173,12 @@ def _update_or_compute(
                     raise _Overtaken
 
     try:
-        run = _compute(images, step.analysis, step.options, yielding_to_the_user)
+        run = compute_usual(images, step.analysis, step.options, yielding_to_the_user)
     except _Overtaken:
         return [f"Kept the run '{step.key}', which was computed meanwhile."]
     store.remember_runs([step.key])
-    return [str(run), *run.notes, *_unused_files(run)]
+    done = f"Computed the run '{step.key}' ({ANALYSES[step.analysis].result or 'previews'})."
+    return [done, *run.notes, *_unused_files(run)]
 
 
 def _unused_files(run: Run) -> list[str]:
@@ -180,7 +187,8 @@ def _unused_files(run: Run) -> list[str]:
     return [f"Look at {first_few(paths, NAMED_FILES)}."] if paths else []
 
 
-def _compute(images: SampleCollection, analysis: str, options: dict[str, Any], report: Report) -> Run:
+def compute_usual(images: SampleCollection, analysis: str, options: dict[str, Any], report: Report) -> Any:
+    """Run an analysis, without a pretrained network if that cannot be downloaded."""
     compute = partial(ANALYSES[analysis].load(), images, **options, progress=report)
     try:
         return compute()

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from fiftyone.core.collections import SampleCollection
 
+from ..analyses.compare.run import ComparisonRun
 from ..analyses.copies import CopiesRun
 from ..analyses.edge_cases.run import EdgeCaseRun
 from ..core.runtime.progress import Report
@@ -35,7 +36,7 @@ def refresh_usual(images: SampleCollection, key: str, report: Report) -> str:
         run.refresh(report)
         return f"Computed the run '{key}' again, as its labels or samples have changed."
     newer = images.match({"created_at": {"$gt": run.created_at + ROUNDING}})
-    if isinstance(run, CopiesRun) and (is_stale or run.outdated or newer):
+    if isinstance(run, CopiesRun | ComparisonRun) and (is_stale or run.outdated or newer):
         run.refresh(report)
         return f"Computed the run '{key}' again, as its images have changed."
     if not run.can_apply:

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import eigenlens as el
 from eigenlens.plugin.store.surveys import Status, SurveyStore
-from support.datasets import blobs, dataset_of, write_images
+from support.datasets import blobs, dataset_of, repeating_dataset, write_images
 
 
 def at_work(dataset, *pending):
@@ -55,3 +55,19 @@ def test_the_open_tab_fills_and_the_grid_turns_to_new_previews(app, tmp_path):
     expect(app.page.locator("[data-cy=eigenlens-survey]")).to_be_hidden()
     app.page.get_by_placeholder("Sort by").click()
     expect(app.page.locator("[data-cy=selector-result-pixel_pc_02]")).to_be_visible()
+
+
+def test_overview_fills_in_leads_to_the_evidence_and_a_reload_keeps_the_tab(app, tmp_path):
+    dataset = repeating_dataset(tmp_path)
+    at_work(dataset, "find_copies")
+    app.open(dataset, "overview")
+    expect(app.panel).to_contain_text("Still to come")
+
+    run = el.find_copies(dataset)
+    app.panel.get_by_role("button", name="1 picture is in more than one split").click()
+
+    app.wait_for_panel("review")
+    app.expect_grid(run.leaks, ordered=False)
+    expect(app.panel.locator("[data-cy=eigenlens-section][aria-current=true]")).to_contain_text("Leaks")
+    app.page.reload()
+    app.wait_for_panel("review")

@@ -58,7 +58,7 @@ def test_scores_that_were_merged_in_from_another_model_are_found_and_replaced(bl
     assert len(run.changes().edited) == 35
 
     monkeypatch.setattr(
-        survey, "_usual_steps", lambda images: [survey.Step("pixel_pc", "compute_eigenimages", {})]
+        survey, "usual_steps", lambda images: [survey.Step("pixel_pc", "compute_eigenimages", {})]
     )
     el.survey(ours)
     assert ours.values("pixel_pc_01")[:50] == pytest.approx(expected, abs=1e-4)
@@ -66,9 +66,9 @@ def test_scores_that_were_merged_in_from_another_model_are_found_and_replaced(bl
 
 
 def test_the_survey_refreshes_what_read_labels_and_claims_no_new_samples(dataset, blob_paths, monkeypatch):
-    steps = survey._usual_steps
+    steps = survey.usual_steps
     monkeypatch.setattr(
-        survey, "_usual_steps", lambda images: (step for step in steps(images) if step.key == "density")
+        survey, "usual_steps", lambda images: (step for step in steps(images) if step.key == "density")
     )
     el.survey(dataset)
     assert str(el.survey(dataset)) == "Reused the run 'density'."

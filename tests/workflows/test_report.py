@@ -9,6 +9,7 @@ import pytest
 import eigenlens as el
 from eigenlens.panels.review import ReviewPage
 from eigenlens.plugin.analyses.metadata.signals import SignalRun
+from eigenlens.plugin.core.runtime.cache import cache_root
 from eigenlens.plugin.figures.means import means_figure
 from eigenlens.plugin.figures.report import mark_blends, shareable, words_of
 from support.datasets import HOSTILE, blobs, dataset_of, write_images
@@ -65,7 +66,7 @@ def test_no_path_or_coordinate_gets_in(tmp_path):
     el.compute_exif(dataset, locations=True)
     el.compute_mean_images(dataset, group_by="latitude", size=8)
     el.tag_for_removal(dataset.limit(1), reason=f"copy of {paths[1]}")
-    el.tag_for_removal(dataset.limit(2), reason="taken at -33.8568, 151.2153")
+    el.tag_for_removal(dataset.limit(2), reason="latitude: -33.8568")
 
     page, _ = read(el.report(dataset, tmp_path / "report.html"))
 
@@ -74,24 +75,24 @@ def test_no_path_or_coordinate_gets_in(tmp_path):
     assert not re.search(rf"{re.escape(str(tmp_path.parent))}|secret|33\.[89]|151\.2", page)
 
 
+PATHS = [
+    "/srv/Ann's scans/猫 1/m.pt",
+    r"C:\Users\ann\a.png",
+    r"\\server\share\b.png",
+    "~/scans/c.png",
+    "s3://bucket/key/d.png",
+]
 LEAKS = {
-    "/home/ann/scans/a.png: missing": "…/a.png: missing",
-    "model='/srv/Ann's scans/猫 1/m.pt'": "model='…/m.pt'",
-    r"from C:\Users\ann\a.png": "from …/a.png",
-    r"\\server\share\b.png": "…/b.png",
-    "~/scans/c.png": "…/c.png",
-    "s3://bucket/key/d.png": "…/d.png",
-    "see /My Data/x/e.png": "see …/e.png",
-    "<b>/data/x/a</b>": "<b>…/b>",
-    "at 48.8584, -2.2945.": "at [coordinates].",
-    "lat=48.8584 lon=2.2945": "lat=[coordinates]",
-    "48°51'30\"N 2°17'40\"E": "[coordinates] [coordinates]",
+    **{f"see {path}: missing": f"see …/{re.split(r'[/\\]', path)[-1]}: missing" for path in PATHS},
+    "beside /srv/Ann's scans/e.png": "beside …/e.png",
     "latitude: 48.8 to 48.9": "Left out, as it may give coordinates",
+    **{text: text for text in ("cat /dog/bird", "12.125 30.250", "/m/01g317", "90° N")},
 }
 
 
-def test_a_reason_gives_no_folder_or_position_away(dataset, tmp_path):
+def test_a_reason_loses_the_dataset_s_folders_and_coordinates_and_nothing_else(dataset, tmp_path):
     dataset.add_sample_field("latitude", fo.FloatField)
+    dataset.set_values("original", PATHS * 16)
     for number, reason in enumerate(LEAKS):
         el.tag_for_removal(dataset.match({"number": number}), reason)
 
@@ -110,11 +111,12 @@ def test_groups_lose_their_folders_and_classes_stay_as_they_are(dataset, tmp_pat
     el.compute_density_maps(dataset, "objects", group_by="video_path")
     el.compare(dataset, "parity=cat /dog", unit="video_path", size=8)
     el.compare(dataset, "gps=48.8584", size=8, key="north")
-    el.load_run(dataset, "mean").add_note("Free some space in /secret/cache/hub.")
+    el.load_run(dataset, "mean").add_note(f"Free some space in {cache_root()}/hub.")
     el.tag_for_removal(dataset.limit(1), " and ".join(classes))
 
     page, figures = read(el.report(dataset, tmp_path / "report.html"))
 
+    assert str(cache_root()) not in page
     assert not re.search(r"secret|day \d|48\.8584|could not be drawn", page)
     assert sorted(figures[0]["layout"]["yaxis"]["ticktext"]) == sorted(classes)
     means, clips = (figures_in(section_of(page, key))[0]["data"][0] for key in ("mean", "clips"))

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("brief_training")
 
 
 def planned(dataset):
-    return [step.key for step in survey._usual_steps(dataset)]
+    return [step.key for step in survey.usual_steps(dataset)]
 
 
 def test_previews_are_made_only_where_they_help(blob_paths, tmp_path):
@@ -100,8 +100,8 @@ def test_an_analysis_that_crashes_stops_no_other_but_a_cancel_does(blob_paths, m
 
 @pytest.fixture
 def quick_steps(monkeypatch):
-    steps = survey._usual_steps
-    monkeypatch.setattr(survey, "_usual_steps", lambda images: islice(steps(images), 3))
+    steps = survey.usual_steps
+    monkeypatch.setattr(survey, "usual_steps", lambda images: islice(steps(images), 3))
 
 
 def test_the_cheapest_come_first(dataset, monkeypatch):

@@ -29,7 +29,9 @@ export function redraw(tab: string) {
   memoryOf(tab).redraw?.();
 }
 
-export function Page({ tab, respond }: { tab: string; respond: string }) {
+type PageProps = { tab: string; respond: string; onTurn: (tab: string, run?: string) => void };
+
+export function Page({ tab, respond, onTurn }: PageProps) {
   const memory = memoryOf(tab);
   const dataset = useDatasetName();
   if ((memory.dataset ??= dataset) !== dataset)
@@ -58,6 +60,7 @@ export function Page({ tab, respond }: { tab: string; respond: string }) {
         memory.page = reply.page;
         setFailure(undefined);
         latest.current.apply(reply.effects);
+        if (reply.effects.tab) onTurn(reply.effects.tab.name, reply.effects.tab.run);
         if (reply.effects.reload) {
           setAnnouncement(reply.effects.announcement);
           setPaused(true);

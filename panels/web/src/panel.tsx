@@ -5,12 +5,13 @@ import { keepEnterFromApp } from "./app";
 import { Page, redraw, showRun } from "./page";
 import { SurveyLine } from "./survey";
 
-// Kept outside React, since the App remounts a panel whenever its layout changes.
-const opened: { tab?: string; set?: (tab: string) => void } = {};
+// The open tab outlasts a reload, and the App's remounting of a panel whenever its layout changes.
+const STORED_TAB = "eigenlens-tab";
+let showTab: ((tab: string) => void) | undefined;
 
 function open(tab: string) {
-  opened.tab = tab;
-  opened.set?.(tab);
+  sessionStorage.setItem(STORED_TAB, tab);
+  showTab?.(tab);
 }
 
 /** Turns to a tab, and to the run that has just been computed if there is one. */
@@ -23,8 +24,8 @@ type View = { tabs: [string, string][]; respond: string; survey: string };
 
 export function Panel({ schema }: { schema: { view: View } }) {
   const { tabs, respond, survey } = schema.view;
-  const [tab, setTab] = useState(opened.tab ?? tabs[0][0]);
-  opened.set = setTab;
+  const [tab, setTab] = useState(sessionStorage.getItem(STORED_TAB) ?? tabs[0][0]);
+  showTab = setTab;
   return (
     <Box
       onKeyDown={keepEnterFromApp}
@@ -46,7 +47,7 @@ export function Panel({ schema }: { schema: { view: View } }) {
           />
         ))}
       </Tabs>
-      <Page key={tab} {...{ tab, respond }} />
+      <Page key={tab} {...{ tab, respond }} onTurn={showResult} />
       <SurveyLine method={survey} onNewRun={() => redraw(tab)} />
     </Box>
   );

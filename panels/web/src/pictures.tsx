@@ -25,6 +25,11 @@ function framed(selected: boolean) {
   return { minWidth: 0, borderRadius: 1, border: 2, borderColor, bgcolor: "background.level1" };
 }
 
+function badge(severity: "warning" | "error") {
+  const [bgcolor, color] = severity === "error" ? ["#c62828", "#fff"] : ["#ffca28", "#000"];
+  return { bgcolor, color, px: 0.75, borderRadius: 1, fontWeight: 600, alignSelf: "start" };
+}
+
 const TWO_LINES = { lineHeight: 1.2, height: "2.4em", overflow: "hidden", mt: 0.25 };
 
 export function picture({ source, label, event, caption, marked, shortcut }: Widgets["picture"]) {
@@ -96,7 +101,7 @@ export function card({ title, children, event, selected, caption, bar, hint }: W
   );
 }
 
-export function section({ title, caption, event, selected, children }: Widgets["section"]) {
+export function section({ title, caption, event, selected, severity, children }: Widgets["section"]) {
   const send = useSend();
   const frame = useRef<HTMLElement>();
   useEffect(() => void (selected && frame.current?.scrollIntoView({ block: "nearest" })), [selected]);
@@ -114,7 +119,9 @@ export function section({ title, caption, event, selected, children }: Widgets["
         <Typography sx={{ fontSize: 14, fontWeight: 600, textAlign: "left", overflowWrap: "anywhere" }}>
           {title}
         </Typography>
-        <Typography sx={{ ...SMALL, fontSize: 12, flexShrink: 0 }}>{caption}</Typography>
+        <Typography sx={{ ...SMALL, fontSize: 12, flexShrink: 0, ...(severity && badge(severity)) }}>
+          {caption}
+        </Typography>
       </ButtonBase>
       {drawAll(children)}
     </Box>

@@ -44,7 +44,13 @@ export type Widgets = {
     bar?: number;
     hint?: string;
   };
-  section: Parent & { title: string; caption: string; event: PageEvent; selected: boolean };
+  section: Parent & {
+    title: string;
+    caption: string;
+    event: PageEvent;
+    selected: boolean;
+    severity?: "warning" | "error";
+  };
   gallery: Parent & { width: number };
   table: { columns: string[]; rows: { cells: string[]; event: PageEvent | null }[]; selected?: number };
   dialog: Parent & { title: string; dismiss: PageEvent };
@@ -59,6 +65,7 @@ export type Effects = {
   reload?: boolean;
   announcement?: string;
   again?: boolean;
+  tab?: { name: string; run?: string };
   operator?: { name: string; ask: boolean; params: object };
 };
 

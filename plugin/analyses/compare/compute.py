@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import fiftyone as fo
 import numpy as np
@@ -13,7 +13,6 @@ from ...core.compare import Appearance, Difference, Resampling, find_differences
 from ...core.errors import InputError
 from ...core.images import ImageReader
 from ...core.runtime.progress import silent
-from ...core.words import counted, first_few
 from ...runs.declaration import Choices, Progress, Prominent, Unrecorded, checked_by, declared
 from ...runs.drafts import Draft, Outputs, new_run
 from ...runs.options import Key, PatchesField, Seed, Size, height_and_width, sides_between
@@ -72,7 +71,10 @@ def _check(
     patches_field = patches_field or Target.of(views[0]).label_field or Target.of(views[1]).label_field
     target = _check_views(views, names, unit, patches_field)
     choose_label_fields(views, target, label_field)
-    return Outputs("compare", target, FIELDS, resolved={"sides": names})
+    resolved: dict[str, Any] = {"sides": names}
+    if isinstance(view_b, str) and root_dataset(views[0]) is root_dataset(views[1]):
+        resolved |= {"view_b": view_b, "against": against}  # With these it can be computed again.
+    return Outputs("compare", target, FIELDS, resolved)
 
 
 @declared
@@ -205,7 +207,7 @@ def _compare(
         "shared_images": len(on_both) + int(np.sum(has_copy & in_b & ~is_in_both)),
     }
     notes += [
-        *_cautions(sides, header.options["unit"], units, resampling, len(on_both)),
+        *_cautions(sides, header.options["unit"], units, len(on_both)),
         *copy_notes,
         *label_notes,
         *body.notes,
@@ -237,20 +239,11 @@ def _features(appearance: Appearance | None, differences: Sequence[Difference], 
     return np.column_stack([appearance.features if appearance else np.empty((n_items, 0)), *projections])
 
 
-def _cautions(
-    sides: Sequence[Side], unit: str | None, units: Units, resampling: Resampling, in_both: int
-) -> list[str]:
-    (a, b), (in_a, in_b) = sides, resampling.counts
-    likely = None if unit else likely_unit(a.samples)
-    shared = f"{counted(len(units.shared), 'unit')} of '{unit}' {'is' if len(units.shared) == 1 else 'are'}"
+def _cautions(sides: Sequence[Side], unit: str | None, units: Units, in_both: int) -> list[str]:
+    likely = None if unit else likely_unit(sides[0].samples)
     cautions = {
-        f"No test is possible with so few {f'units of {unit!r}' if unit else 'images'}: {in_a:,} in {a.name} "
-        f"and {in_b:,} in {b.name}. The findings describe these samples, and may not hold for others.": (
-            not resampling.is_possible
-        ),
-        f"{counted(in_both, 'sample')} of both views counted for the smaller one.": in_both,
-        f"{shared} on both sides: {first_few(units.shared, 5)}.": units.shared,
-        f"{units.missing:,} samples have no '{unit}', so each counts as a unit.": units.missing,
+        "A sample that is in both views counts only for the smaller one.": in_both,
+        f"{units.missing:,} samples have no '{unit}', so the tests take them as unrelated.": units.missing,
         f"The tests take every image as independent. If those of one '{likely}' are alike, "
         "choose that field as the unit, or chance differences will pass for real.": likely,
     }

@@ -32,6 +32,7 @@ from ...store.items import check_label_field, fields_of_type
 from ...store.shapes import SHAPED, ShapeReader
 from ...store.sides import Side, unit_choices
 from ...store.targets import Target
+from ..copies import known_groups
 
 CLASSIFYING = (fo.Classification, fo.Classifications)
 LABELLED = (*CLASSIFYING, *SHAPED)
@@ -111,6 +112,10 @@ def on_both_sides(
         return is_shared, []
     if sides[0].items.target.labels:
         return is_shared | appearance.equal_across(in_b), []
+    ids = [str(id_) for side in sides for id_ in side.items.ids]
+    if sides[0].dataset is sides[1].dataset and (groups := known_groups(sides[0].dataset, ids, sources)):
+        numbers = np.array(groups)
+        return is_shared | np.isin(numbers, np.intersect1d(numbers[in_b], numbers[~in_b])) & (numbers > 0), []
     if len(sources) <= MOST_SEARCHED:
         return is_shared | copies_across(ImageReader(sources, scale), in_b, report), []
     note = (

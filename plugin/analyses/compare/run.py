@@ -1,6 +1,6 @@
 """The result of a comparison: its findings, with their pictures and the samples behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -12,11 +12,14 @@ from fiftyone.core.collections import SampleCollection
 from ...core.compare import Appearance, Difference, describe
 from ...core.errors import InputError
 from ...core.runtime.progress import Report
-from ...core.words import counted
+from ...core.splits import is_split
+from ...core.words import counted, first_few, plural, verb
 from ...figures import compare as figures
-from ...figures.report import mark_blends
+from ...figures.report import TextTable, mark_blends, mark_revealing
+from ...runs.findings import Finding as DatasetFinding
 from ...runs.run import Run
 from ...store.ids import pack_ids, spell_ids
+from ...store.inventory import Inventory
 from ...store.records import Body
 from ...store.sides import Side
 from ...store.views import image_slices
@@ -27,6 +30,10 @@ MOST_RELATED = 20
 EXAMPLES = 200
 OWN_COMPONENTS = 8
 FINDINGS_IN_A_FIGURE = 10
+SMALL_EFFECT = 0.2  # By Cohen's convention.
+NOTABLE_EFFECT = 0.5
+UNTESTED_EFFECT = 0.8
+"""Where there are too few units for a test, only a large effect is worth a warning."""
 
 Letter = Literal["a", "b"]
 
@@ -81,6 +88,15 @@ class ComparisonRun(Run):
         return [_finding(stored) for stored in self.body.details["findings"]]
 
     @property
+    def firm_findings(self) -> list[Finding]:
+        """The significant findings. Where no test was possible, those whose effect is at least small."""
+        return [
+            found
+            for found in self.findings
+            if found.significant or (found.p_value is None and found.effect >= SMALL_EFFECT)
+        ]
+
+    @property
     def sides(self) -> list[SideSummary]:
         """Side A and side B."""
         return [SideSummary(**side) for side in self.body.details["sides"]]
@@ -106,25 +122,90 @@ class ComparisonRun(Run):
         return self.body.details["shared_images"]
 
     @property
+    def units_name(self) -> str:
+        """What to call its units, such as "patients"."""
+        return plural(self.options["unit"] or "image")
+
+    @property
     def verdict(self) -> str:
-        """Whether the sides overlap and whether they differ, in a sentence each."""
+        """Whether the sides overlap, and whether they differ."""
+        return f"{self.overlap} {self.difference}".strip()
+
+    @property
+    def overlap(self) -> str:
+        """What the sides have in common and why that matters, or nothing."""
+        (a, b), count, total = self.names, len(self.shared_units), self.sides[1].units
+        shared = []
+        if images := self.shared_images:
+            shared.append(f"{images:,} of its images {verb(images, 'are')} also in {a}")
+        if count and total == 1:
+            shared.append(f"all its images come from one {self.options['unit']}, which is also in {a}")
+        elif count:
+            shared.append(f"{count:,} of its {total:,} {self.units_name} {verb(count, 'are')} also in {a}")
+        if not shared:
+            return ""
+        harm = "A model that is trained on one will score too well on the other."
+        return f"{b} overlaps with {a}: {', and '.join(shared)}. {harm}"
+
+    @property
+    def difference(self) -> str:
+        """Whether the sides differ, in a sentence."""
         a, b = self.names
-        if any(finding.p_value is None for finding in self.findings):
-            differs = f"There are too few units to test whether {b} differs from {a}."
-        else:
-            count = sum(finding.significant for finding in self.findings)
-            found = counted(count, "significant difference") if count else "No significant difference"
-            differs = f"{found} between {b} and {a}, in {self.body.details['tests']:,} tests."
-        shared = [counted(self.shared_images, "image")] if self.shared_images else []
+        if self._is_untested:
+            return f"There are too few {self.units_name} to tell if {b} differs from {a} by more than chance."
+        if count := len(self.firm_findings):
+            return f"{b} differs from {a} in {counted(count, 'way')} that chance does not explain."
+        return f"{b} differs from {a} no more than chance would explain."
+
+    @property
+    def _is_untested(self) -> bool:
+        return any(finding.p_value is None for finding in self.findings)
+
+    @property
+    def extent(self) -> str:
+        """What each side holds, and which units both do."""
+        unit, sentences = self.options["unit"], []
+        for side, colour in zip(reversed(self.sides), ("orange", "blue"), strict=True):
+            size = counted(side.size, "object" if self.header.target.labels else "image")
+            source = f" from {side.units:,} {unit if side.units == 1 else self.units_name}" if unit else ""
+            sentences.append(f"{side.name} ({colour}) has {size}{source}.")
         if self.shared_units:
-            count, total = len(self.shared_units), self.sides[1].units
-            units = "its only unit" if total == 1 else f"{count:,} of its {total:,} units"
-            shared.append(f"{units} of '{self.options['unit']}'")
-        return (
-            f"{b} is not independent of {a}: it shares {' and '.join(shared)}. {differs}"
-            if shared
-            else differs
-        )
+            sentences.append(f"Found on both sides: {first_few(self.shared_units, 5)}.")
+        return " ".join(sentences)
+
+    @property
+    def headline(self) -> str:
+        return f"{self.verdict} {self.extent}"
+
+    @property
+    def notes(self) -> list[str]:
+        """The verdict is among them if it is a reason for doubt, so that a script is warned."""
+        return [self.verdict, *super().notes] if self.overlap or self._is_untested else super().notes
+
+    def diagnose(self, inventory: Inventory) -> Iterator[DatasetFinding]:
+        """Report a split that differs from another. Other sides are often meant to differ."""
+        a, b = self.names
+        if not (is_split(a) and is_split(b) and self.holds("b")) or self.header.target.labels:
+            return
+        members = [id_ for id_, image in inventory.images.items() if image.split == b]
+        undecided = set(inventory.undecided(members))
+        for found in self.findings:
+            least = UNTESTED_EFFECT if found.p_value is None else NOTABLE_EFFECT
+            examples = [id_ for id_ in self.example_ids(found) if id_ in undecided]
+            if (found.significant or found.p_value is None) and found.effect >= least and examples:
+                yield DatasetFinding(
+                    inventory,
+                    "split_shift",
+                    "warning",
+                    subject=f"{b} {a}",
+                    summary=f"The {len(members):,} images of {b} differ from those of {a}. {found.text}",
+                    advice="Scores there may not show what a model has learned, so split anew unless that is "
+                    "on purpose.",
+                    ids=list(dict.fromkeys([*examples, *members])),
+                    others=self.example_ids(found, "a"),
+                    tab="compare",
+                )
+                return
 
     def holds(self, side: Letter) -> bool:
         """Tell whether a side is of this run's dataset, rather than of another."""
@@ -165,31 +246,46 @@ class ComparisonRun(Run):
         return figures.eigenimage_figure(self.names, [self.eigenimages("a"), self.eigenimages("b")])
 
     def figure(self) -> go.Figure:
-        """Draw the first findings, each with its pictures, its sentence and a bar for its effect."""
+        """Draw the verdict, and the first `firm_findings` with their pictures and bars for their effects."""
+        return self._findings_figure(self.verdict)
+
+    def _findings_figure(self, title: str) -> go.Figure:
         rows = [
             figures.Row(found.text, found.evidence, found.effect, found.significant, self.pictures(found))
-            for found in self.findings[:FINDINGS_IN_A_FIGURE]
+            for found in self.firm_findings[:FINDINGS_IN_A_FIGURE]
         ]
-        return figures.findings_figure(self.verdict, self.names, rows)
+        return figures.findings_figure(title, self.names, rows)
 
     def figures(self) -> dict[str, go.Figure]:
-        # An outlier can have a component to itself, so a component never passes for a blend of many images.
-        blended = [
-            0 if found.kind == "component" else min(found.counts)
-            for found in self.findings[:FINDINGS_IN_A_FIGURE]
-            for _ in self.pictures(found)
-        ]
-        own = (
-            {"Each side's own eigen-images": self.eigenimage_figure()} if "axes_0" in self.body.arrays else {}
-        )
-        return {"Findings": mark_blends(self.figure(), blended)} | own
+        drawn = {}
+        if shown := self.firm_findings[:FINDINGS_IN_A_FIGURE]:
+            # An outlier can have a component to itself, so a component never passes for a blend of many.
+            blended = [
+                0 if found.kind == "component" else min(found.counts)
+                for found in shown
+                for _ in self.pictures(found)
+            ]
+            drawn["Findings"] = mark_blends(self._findings_figure(""), blended)
+        if "axes_0" in self.body.arrays:
+            drawn["Each side's own eigen-images"] = mark_revealing(self.eigenimage_figure())
+        return drawn
+
+    def tables(self) -> dict[str, TextTable]:
+        rows = [[found.text, found.evidence] for found in self.firm_findings[FINDINGS_IN_A_FIGURE:]]
+        return {"Smaller findings": TextTable(["Finding", "Evidence"], rows)}
+
+    def strips(self) -> dict[str, list[str]]:
+        side: Letter = "b" if self.holds("b") else "a"
+        return {
+            f"Clearest in {self.names[_position(side)]}: {found.name}": self.example_ids(found, side)
+            for found in self.firm_findings[:FINDINGS_IN_A_FIGURE]
+        }
 
     def _shown(self, finding: Finding) -> tuple[np.ndarray, np.ndarray]:
         return self.body.arrays[f"chart_{finding.number}"], self.body.arrays[f"pictures_{finding.number}"]
 
     def __str__(self) -> str:
-        shown = [found for found in self.findings if found.significant or found.p_value is None]
-        lines = [f"- {found.text} ({found.evidence})" for found in shown[:FINDINGS_IN_A_FIGURE]]
+        lines = [f"- {found.text} ({found.evidence})" for found in self.firm_findings[:FINDINGS_IN_A_FIGURE]]
         return "\n".join([f"{super().__str__()}. {self.verdict}", *lines])
 
     def __repr__(self) -> str:

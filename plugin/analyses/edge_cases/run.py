@@ -1,6 +1,6 @@
 """A saved run of edge cases: what it found, and scoring more images with it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,18 +17,22 @@ from ...core.edge_cases.index import Index
 from ...core.edge_cases.inspection import Inspection
 from ...core.edge_cases.kinds import KINDS, LOOK, NAMES
 from ...core.edge_cases.model import THRESHOLD, EdgeModel
-from ...core.edge_cases.reasons import Norms
+from ...core.edge_cases.reasons import Norms, without_figures
 from ...core.errors import InputError
 from ...core.images import ImageReader, IntensityScale
 from ...core.runtime.progress import Report
 from ...figures.edge_cases import groups_figure, score_figure
+from ...figures.report import TextTable
+from ...runs.findings import Finding
 from ...runs.run import Run, Scoring, readable
 from ...runs.weights import unpack_weights
 from ...store.groups import Grouping, Groups, read_groups
 from ...store.heatmaps import read_heatmaps
 from ...store.ids import spell_ids
-from ...store.items import Items
+from ...store.inventory import Inventory
+from ...store.items import Items, list_items
 from ...store.records import Body
+from .findings import diagnose_oddities, diagnose_sources
 from .verdicts import Assessment, evidence_of, index_ids, one_each
 
 
@@ -66,6 +70,22 @@ class EdgeKind(NamedTuple):
     ranked: list[str]
 
 
+class Entry(NamedTuple):
+    """One row to review: a kind of oddity in all its degrees, or a group that shares no fault with a name.
+
+    Attributes:
+        title: What its members have in common, in plain words.
+        detail: The figures behind that, if it has any.
+        size: How many members it has.
+        ranked: The ids of its members, and then of the nearest others.
+    """
+
+    title: str
+    detail: str
+    size: int
+    ranked: list[str]
+
+
 class EdgeCaseRun(Run):
     """Scores for every image, and a reason for each that is flagged."""
 
@@ -88,6 +108,29 @@ class EdgeCaseRun(Run):
         return [
             EdgeKind(name, KINDS[name], count, self._ids_at(ranked)) for name, ranked, count in found if count
         ]
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The rows of the Review tab, the likeliest junk first."""
+        groups, kinds = self.groups, {kind.name: kind for kind in self.kinds}
+        entries: list[Entry] = []
+        for name in KINDS:
+            its_groups = [group for group in groups if group.kind == name]
+            if name in ("stamp", "look"):
+                entries += map(self._group_entry, its_groups)
+            if kind := kinds.get(name):
+                title = "Single oddities, the oddest first" if name == "look" else kind.title
+                largest = max(its_groups, key=lambda group: group.count, default=None)
+                detail = ""
+                if largest and name != "look":
+                    share = "" if largest.count == kind.count else f"{largest.count} of them: "
+                    detail = share + largest.reason
+                entries.append(Entry(title, detail, kind.count, kind.ranked))
+        return entries
+
+    def _group_entry(self, group: EdgeGroup) -> Entry:
+        title, ranked = without_figures(group.reason), [id_ for id_, _ in self.candidates(group.value)]
+        return Entry(title, "" if title == group.reason else group.reason, group.count, ranked)
 
     @property
     def is_unfinished(self) -> bool:
@@ -148,6 +191,17 @@ class EdgeCaseRun(Run):
         has_maps = self.header.target.path(name) in self.present_paths
         return read_heatmaps(self.dataset, self.header.target, ids, name) if has_maps else {}
 
+    def diagnose(self, inventory: Inventory) -> Iterator[Finding]:
+        yield from diagnose_oddities(self, inventory)
+        if not self.header.target.labels:
+            yield from diagnose_sources(self, inventory)
+
+    def assess(self, samples: SampleCollection, report: Report) -> tuple[Index, dict[str, str]]:
+        """Score samples as `apply` would, and store nothing. Also give why some could not be, by id."""
+        items = list_items(samples, self.header.target.label_field)
+        assessment, skipped, _ = self._assess(samples, items, report)
+        return assessment.index(assessment.ranking), skipped
+
     def _positions_of(self, ids: Iterable[str], count: int) -> np.ndarray:
         if count < 1:
             raise InputError(f"count={count} is not allowed. Ask for 1 or more.")
@@ -175,6 +229,15 @@ class EdgeCaseRun(Run):
 
     def figures(self) -> dict[str, go.Figure]:
         return {"Groups": self.figure(), "Scores": self.score_figure()}
+
+    def tables(self) -> dict[str, TextTable]:
+        rows = [[entry.title, f"{entry.size:,}", entry.detail] for entry in self.entries]
+        return {"To review": TextTable(["What is odd", "Count", "In detail"], rows)}
+
+    def strips(self) -> dict[str, list[str]]:
+        return {
+            f"{row}. {entry.title}": entry.ranked[: entry.size] for row, entry in enumerate(self.entries, 1)
+        }
 
     def __str__(self) -> str:
         scores = self.index.scores

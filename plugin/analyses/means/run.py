@@ -1,8 +1,10 @@
 """A saved run of mean images."""
 
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import fiftyone as fo
 import numpy as np
 import plotly.graph_objects as go
 from fiftyone.core.collections import SampleCollection
@@ -12,14 +14,20 @@ from ...core.means.averages import Clusters, average, place
 from ...core.means.shortcuts import Shortcut, ShortcutCheck
 from ...core.runtime.progress import Report, silent
 from ...core.runtime.rows import Rows
-from ...figures.means import means_figure
-from ...figures.report import mark_blends
+from ...figures.means import as_levels, deviation_picture, difference_picture, means_figure, peak_of
+from ...figures.report import TextTable, mark_blends, mark_revealing
+from ...runs.findings import Finding
 from ...runs.run import Run, Scoring, readable
 from ...store.groups import Grouping, Groups
 from ...store.ids import spell_ids
-from ...store.items import Items, list_items
+from ...store.inventory import Inventory
+from ...store.items import Items, fields_of_type, list_items
+from ..shortcuts import shortcut_findings
 
 DRAWN_GROUPS = 48
+CUES = {"border": "Border alone", "thumbnail": "8×8 thumbnail"}
+SHARED_LAYOUT = 0.25
+"""The variance within the overall mean, against that between images, from which they share a layout."""
 
 
 class Cluster(NamedTuple):
@@ -146,16 +154,67 @@ class MeanRun(Run):
         items, _ = readable(items, reader)
         return average(pixels, [np.arange(len(items))]).means[0], len(items)
 
-    def figure(self) -> go.Figure:
-        """Draw the means of the 48 largest groups."""
+    def diagnose(self, inventory: Inventory) -> Iterable[Finding]:
+        by_class = [[field] for field in fields_of_type(self.dataset, (fo.Classification,))]
+        if self.options["group_by"] not in by_class or self.header.target.labels:
+            return ()
+        # Scans and product shots have a background at the border. In textures and scenes it is the subject.
+        in_layout = self.overall_mean.var(axis=(0, 1)).mean()
+        has_background = in_layout >= SHARED_LAYOUT * np.square(self.body.arrays["deviations"]).mean()
+        if of_border := [each for each in self.shortcuts if each.cue == "border"]:
+            return shortcut_findings(inventory, of_border, may_be_the_subject=not has_background)
+        return shortcut_findings(inventory, self.shortcuts, may_be_the_subject=True)
+
+    @cached_property
+    def peaks(self) -> dict[str, float]:
+        """The "deviation" and "difference" at full contrast. Groups share them, to be comparable."""
+        return {
+            "deviation": max(map(peak_of, self.deviations.values())),
+            "difference": max(map(peak_of, self.differences.values())),
+        }
+
+    def picture(self, group: str, kind: str = "mean") -> np.ndarray:
+        """Show a group's "mean", "deviation" or "difference" as uint8."""
+        if kind == "deviation":
+            return deviation_picture(self.deviations[group], self.peaks[kind])
+        if kind == "difference":
+            return difference_picture(self.differences[group], self.peaks[kind])
+        return as_levels(self.means[group])
+
+    def figure(self, kind: str = "mean") -> go.Figure:
+        """Draw the means of the 48 largest groups, or their `picture` of another kind."""
         names = self._drawn_names
         return means_figure(
-            names, [self.counts[name] for name in names], [self.means[name] for name in names]
+            names, [self.counts[name] for name in names], [self.picture(name, kind) for name in names]
         )
 
     def figures(self) -> dict[str, go.Figure]:
-        counts = [self.counts[name] for name in self._drawn_names]
-        return {"The mean of each group": mark_blends(self.figure(), counts)}
+        names = self._drawn_names
+        # An outlier shows in a deviation, and a small group can be worked out from the others' differences.
+        figures = {
+            "The mean of each group": mark_blends(self.figure(), [self.counts[name] for name in names]),
+            "Where each group's images vary": mark_revealing(self.figure("deviation")),
+            "Each group's mean less the overall mean": mark_revealing(self.figure("difference")),
+        }
+        clusters = [cluster for name in names for cluster in self.clusters[name] if cluster.size]
+        if len(clusters) > len(names):
+            figures["Clusters"] = mark_revealing(means_figure(*zip(*clusters[:DRAWN_GROUPS], strict=True)))
+        return figures
+
+    def shortcut_table(self, groups: Sequence[str]) -> TextTable:
+        """Tabulate `shortcut_check`, overall and for some groups. Without a check, there are no rows."""
+        rows = []
+        if check := self.shortcut_check:
+            if check.accuracy:  # Groups that overlap have none.
+                accuracies = [f"{check.accuracy[cue]:.0%}" for cue in CUES]
+                rows.append(["Accuracy over all groups", *accuracies, f"{check.chance:.1%}"])
+            for group in groups:
+                if aucs := {score.cue: score.auc for score in check.scores if score.group == group}:
+                    rows.append([f"AUC for {group}", *(f"{aucs[cue]:.2f}" for cue in CUES), "0.50"])
+        return TextTable(["On held-out images", *CUES.values(), "Chance"], rows)
+
+    def tables(self) -> dict[str, TextTable]:
+        return {"Shortcut check": self.shortcut_table(self._drawn_names)}
 
     @property
     def _drawn_names(self) -> list[str]:

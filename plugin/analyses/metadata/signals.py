@@ -1,5 +1,6 @@
 """Plain measurements of each image and its file (Alsallakh et al., section 2.4)."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import fiftyone as fo
@@ -8,17 +9,21 @@ import plotly.graph_objects as go
 from fiftyone.core.collections import SampleCollection
 
 from ...core.images import ImageReader
+from ...core.means.shortcuts import check_fact_shortcuts
 from ...core.metadata.signals import SIGNALS, VERSION, WORKING_SIDE, measure_picture
 from ...core.runtime.progress import Report
-from ...figures.signals import signals_figure
+from ...core.words import counted
 from ...runs.declaration import Progress, checked_by, declared
 from ...runs.drafts import Outputs, new_run
+from ...runs.findings import Finding
 from ...runs.options import Key, PatchesField
 from ...runs.run import Run, Scoring, readable
-from ...store import scores
 from ...store.fields import Field
+from ...store.inventory import Inventory
 from ...store.items import Items, first_items, list_items
 from ...store.records import Body
+from ..shortcuts import shortcut_findings
+from .overview import draw_fields
 
 FILE_FACTS = [
     Field("resolution", "The height times the width, in megapixels"),
@@ -37,17 +42,51 @@ class SignalRun(Run):
     """Measurements of each image."""
 
     def figure(self) -> go.Figure:
-        """Draw a histogram of each numeric signal."""
-        numeric = [path for path in self.fields if isinstance(self.dataset.get_field(path), fo.FloatField)]
-        return signals_figure(
-            {path.rpartition(".")[2]: scores.sorted_values(self.dataset, path) for path in numeric}
-        )
+        """Draw a histogram of each signal."""
+        return draw_fields(self)
+
+    def diagnose(self, inventory: Inventory) -> Iterator[Finding]:
+        if self.header.target.labels:
+            return
+        yield from diagnose_unreadable(inventory, self.skipped)
+        if inventory.has_objects or len(inventory.ids_by_class) < 2:
+            return
+        names = ["resolution", "aspect_ratio", "channels", "bit_depth", "format"]
+        paths = [f"{self.header.prefix}_{name}" for name in names]
+        rows = zip(*inventory.samples.values(["id", *paths]), strict=True)
+        facts = {id_: row for id_, *row in rows if id_ in inventory.images and None not in row}
+        positions = {id_: position for position, id_ in enumerate(facts)}
+        classes = {
+            name: np.array([positions[id_] for id_ in ids if id_ in positions], int)
+            for name, ids in inventory.ids_by_class.items()
+        }
+        sizes = np.array([row[:2] for row in facts.values()])
+        formats = np.unique([str(row[2:]) for row in facts.values()], return_inverse=True)[1][:, None]
+        check = check_fact_shortcuts({"size": sizes, "format": formats}, classes, list(facts))
+        strong = [score for score in check.scores if score.is_strong] if check else []
+        for cue in ("size", "format"):
+            yield from shortcut_findings(inventory, [score for score in strong if score.cue == cue])
 
     def _score(self, samples: SampleCollection, items: Items, report: Report) -> Scoring:
         reader = ImageReader(items.sources, self.scale)
         columns = _measure(reader, self.body.details.get("version", 1), report)
         items, skipped = readable(items, reader)
         return self._scoring(items, columns, skipped, reader.scale)
+
+
+def diagnose_unreadable(inventory: Inventory, skipped: dict[str, str]) -> Iterator[Finding]:
+    """Report the files that could not be read, given why by id."""
+    if ids := inventory.present(skipped):
+        yield Finding(
+            inventory,
+            "unreadable",
+            "error",
+            summary=f"{counted(len(ids), 'image')} cannot be read.",
+            advice="Training stops at such a file, so replace or remove each.",
+            ids=ids,
+            reason="unreadable",
+            tab="metadata",
+        )
 
 
 def _check(samples: SampleCollection, patches_field: str | None) -> Outputs:

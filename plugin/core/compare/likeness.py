@@ -10,7 +10,7 @@ from .resampling import Resampling
 FOLDS = 5
 FITTED_A_SIDE = 5000
 FARTHEST = 4  # In standard deviations. One wild value should not decide an item's side.
-INVERSE_PENALTY = 0.05
+PENALTY = 20.0
 
 
 @single_threaded_libraries()
@@ -41,7 +41,7 @@ def likeness(features: np.ndarray, resampling: Resampling) -> tuple[np.ndarray, 
     for fold in np.unique(folds):
         sides = [np.flatnonzero((folds != fold) & (in_b == side)) for side in (False, True)]
         fitted = np.concatenate([side[:: math.ceil(len(side) / FITTED_A_SIDE)] for side in sides])
-        model = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", solver="newton-cholesky")
+        model = LogisticRegression(alpha=PENALTY, class_weight="balanced", solver="newton-cholesky")
         model.fit(inputs[fitted].astype(float), in_b[fitted])
         of_b[folds == fold] = model.predict_proba(inputs[folds == fold])[:, 1]
     return np.where(in_b, 1 - of_b, of_b), float(roc_auc_score(in_b, of_b))

@@ -1,14 +1,16 @@
-"""Whether a tiny thumbnail or the border alone gives a group away (Alsallakh et al., section 2.3).
+"""Whether one cue alone, such as the border or the size, gives a group away (Alsallakh et al., section 2.3).
 
-A model can learn such a cue instead of the subject. A linear classifier looks for it, and is judged on images
+A model can learn such a cue instead of the subject. A small classifier looks for it, and is judged on images
 that it has not seen.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import mannwhitneyu
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.tree import DecisionTreeRegressor
 
 from ..runtime.progress import Report, silent
 from ..runtime.rows import Rows
@@ -23,6 +25,7 @@ CHECKED_IMAGES = 4000
 LEAST_IMAGES = 10  # Inside a group, and outside it.
 SHRINKAGE = 0.02
 STRONG_AUC = 0.9
+DECISIVE_AUC = 0.95
 FALSE_ALARMS = 0.01  # The chance, over all groups and cues together, of calling noise significant.
 
 
@@ -31,7 +34,7 @@ class Shortcut(NamedTuple):
 
     Attributes:
         group: The group's name.
-        cue: "thumbnail" or "border".
+        cue: Such as "thumbnail" or "border".
         auc: The chance that a held-out image of the group outscores another image. Guessing gives 0.5.
         p_value: Of doing so well by chance, corrected for the number of checks.
     """
@@ -68,7 +71,7 @@ def check_shortcuts(
     seed: int = 0,
     report: Report = silent,
 ) -> ShortcutCheck | None:
-    """Cross-validate a classifier on each cue.
+    """Cross-validate a linear classifier on the border, and on a tiny thumbnail.
 
     Args:
         pixels: uint8, shape (n, height, width, channels).
@@ -80,6 +83,36 @@ def check_shortcuts(
     Returns:
         None if fewer than two groups have enough images.
     """
+
+    def read_cues(chosen: np.ndarray) -> dict[str, np.ndarray]:
+        return _cues(shrink_rows(pixels, chosen, SIDE))
+
+    return _check(read_cues, _held_out_evidence, groups, files, seed, report)
+
+
+def check_fact_shortcuts(
+    facts: dict[str, np.ndarray], groups: dict[str, np.ndarray], files: Sequence[str]
+) -> ShortcutCheck | None:
+    """Do the same for facts about the files, each of shape (n, width). A tree finds a class's own sizes."""
+
+    def read_cues(chosen: np.ndarray) -> dict[str, np.ndarray]:
+        return {cue: values[chosen] for cue, values in facts.items() if np.ptp(values, axis=0).any()}
+
+    def held_out_evidence(features: np.ndarray, inside: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        tree = DecisionTreeRegressor(min_samples_leaf=LEAST_IMAGES // 2, random_state=0)
+        return cross_val_predict(tree, features, inside.astype(np.float32), cv=PredefinedSplit(folds))
+
+    return _check(read_cues, held_out_evidence, groups, files, 0, silent)
+
+
+def _check(
+    read_cues: Callable[[np.ndarray], dict[str, np.ndarray]],
+    held_out_evidence: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray],
+    groups: dict[str, np.ndarray],
+    files: Sequence[str],
+    seed: int,
+    report: Report,
+) -> ShortcutCheck | None:
     groups = {name: members for name, members in groups.items() if len(members) >= LEAST_IMAGES}
     if len(groups) < 2:
         return None
@@ -91,13 +124,13 @@ def check_shortcuts(
         return None
     chosen = np.unique(drawn)
     folds = np.array([turns[files[index]] % FOLDS for index in chosen])
-    inside = membership(list(groups.values()), len(pixels))[chosen].astype(bool).toarray()
+    inside = membership(list(groups.values()), len(files))[chosen].astype(bool).toarray()
 
-    cues = _cues(shrink_rows(pixels, chosen, SIDE))
+    cues = read_cues(chosen)
     accuracy, scores = {}, []
     for done, (cue, features) in enumerate(cues.items()):
         with single_threaded_libraries():  # These matrices are too small to gain from threads.
-            evidence = _held_out_evidence(features, inside, folds)
+            evidence = held_out_evidence(features, inside, folds)
         if inside.sum() == len(inside):
             right = inside[np.arange(len(inside)), evidence.argmax(axis=1)]
             accuracy[cue] = float(np.mean([right[is_in].mean() for is_in in inside.T]))

@@ -1,58 +1,66 @@
 """Keeping folders and coordinates out of the stored values that a report is drawn from."""
 
 import re
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
 from typing import Any
 
-_FOLDER = r"(?:[^\\/\n]*[^\s\\/][\\/]+)"  # Its name may hold spaces, but one before a slash ends the path.
-_FOLDERS = re.compile(
-    rf"""
-    (?: \b[a-z][a-z0-9+]+:///? | \b[a-z]:[\\/]+ | (?<![\w\\])\\\\(?=\w) | (?<!\w)~/ ) {_FOLDER}*
-    | (?<![\w.…)\]/]) /+(?=\S) {_FOLDER}+   # A slash and one word, as in "cat /dog", name no folder.
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
-_DEGREES = r"[-+−]?\b(\d{1,3})\.\d{3,}°?(?:\s?[NSEW]\b)?"
-_POSITION = re.compile(
-    rf"{_DEGREES}(?:\s*[,;/]\s*|\s+)(?:[A-Za-z]+\s*[=:]\s*)?{_DEGREES}"
-    r"""|\b\d{1,3}(?:\.\d+)?\s?°[\d\s.'′"″]*[NSEW]\b"""
-)
+SEPARATORS = "/\\"
 _COORDINATE_WORDS = {"lat", "latitude", "lon", "lng", "longitude", "latlon", "latlng", "gps", "coordinates"}
 
 
 class Locations:
-    """Cuts paths to their last part, and blanks positions. Values that differed still differ afterwards."""
+    """Cuts known folders out of texts. No text is changed for merely looking like a path."""
 
-    def __init__(self) -> None:
+    def __init__(self, values: Iterable[Any]) -> None:
+        """Learn the folders of those values that are absolute paths or URLs, and all folders above them."""
+        folders = {value[: max(map(value.rfind, SEPARATORS)) + 1] for value in values if _is_path(value)}
+        # The root alone, as in "/" or "s3://", gives nothing away.
+        self._folders = {
+            folder[:end]
+            for folder in folders
+            for end in _ends(folder)[1:]
+            if folder[end - 2] not in SEPARATORS
+        }
         self._given: dict[str, str] = {}
         self._taken: set[str] = set()
 
     def hide(self, value: Any) -> Any:
-        """Give a stored text, or lists and dicts of them, without locations."""
+        """Give a stored text, or lists and dicts of them, without the folders. Texts stay distinct."""
         if isinstance(value, dict):
             return {self.hide(name): self.hide(part) for name, part in value.items()}
         if isinstance(value, list):
             return list(map(self.hide, value))
-        return self._hide_text(value) if isinstance(value, str) else value
+        return self._distinct(value) if isinstance(value, str) else value
 
-    def _hide_text(self, text: str) -> str:
-        if text in self._given:
-            return self._given[text]
-        hidden = _POSITION.sub(_blank, _FOLDERS.sub("…/", text))
-        if hidden == text:
-            return text
-        # Groups go by their names, and two folders may each hold a clip.mp4.
-        distinct, number = hidden, 1
-        while distinct in self._taken:
-            number += 1
-            distinct = f"{hidden} ({number})"
-        self._given[text] = distinct
-        self._taken.add(distinct)
-        return distinct
+    def _distinct(self, text: str) -> str:
+        if text not in self._given and (hidden := self._without_folders(text)) != text:
+            # Groups go by their names, and two folders may each hold a clip.mp4.
+            distinct, number = hidden, 1
+            while distinct in self._taken:
+                number += 1
+                distinct = f"{hidden} ({number})"
+            self._given[text] = distinct
+            self._taken.add(distinct)
+        return self._given.get(text, text)
+
+    def _without_folders(self, text: str) -> str:
+        for end in reversed(_ends(text)):
+            for start in range(end):
+                if text[start:end] in self._folders:
+                    return f"{self._without_folders(text[:start])}…/{text[end:]}"
+        return text
 
 
-def _blank(position: re.Match[str]) -> str:
-    """Two numbers below 1 are shares or scores. As degrees, they would lie in the open sea."""
-    return position[0] if position.groups() == ("0", "0") else "[coordinates]"
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str) and (
+        value.startswith(("/", "~/")) or "://" in value or PureWindowsPath(value).is_absolute()
+    )
+
+
+def _ends(text: str) -> list[int]:
+    """List the places right after each separator."""
+    return [place for place, character in enumerate(text, 1) if character in SEPARATORS]
 
 
 def names_coordinates(field: str) -> bool:

@@ -13,15 +13,17 @@ from eigenlens.plugin.core.privacy.locations import Locations, names_coordinates
         "3/4 and a / b",
         "0.001 to 0.002",
         "90° turn",
+        "/m/01g317",
+        "https://example.org/a",
     ],
 )
 def test_other_text_stays(text):
-    assert Locations().hide(text) == text
+    assert Locations(["/data/a/1.png", "/x.png", "https://host/b/c"]).hide(text) == text
 
 
 def test_paths_that_end_alike_stay_apart():
     stored = {"groups": ["/a/clip.mp4", "/b/clip.mp4", "/a/clip.mp4"], "note": "in /a/1.png, /b/2.png"}
-    assert Locations().hide(stored) == {
+    assert Locations(stored["groups"]).hide(stored) == {
         "groups": ["…/clip.mp4", "…/clip.mp4 (2)", "…/clip.mp4"],
         "note": "in …/1.png, …/2.png",
     }
