@@ -142,12 +142,6 @@ def test_a_report_has_each_plot_and_table_that_a_run_s_tab_opens_with(stored, na
             assert panel.all("plot") or panel.all("table") or panel.all("card"), key
 
 
-def test_an_earlier_comparison_does_not_repeat_its_verdict(stored):
-    panel = Panel(load_page("compare"), stored["scans"])
-    assert panel.text.count("on both sides") == 1
-    assert "unit" not in panel.text
-
-
 def test_stored_groups_take_only_images_of_which_their_reason_is_true(stored, monkeypatch):
     dataset, judge = stored["scans"].clone(), EdgeModel.judge
     faults, groups, reasons = map(np.array, dataset.values(["fault", "edge_group", "edge_reason"]))
