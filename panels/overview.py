@@ -1,6 +1,6 @@
 """The Overview tab: what the dataset holds, and what is wrong with it."""
 
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 
 import fiftyone as fo
 
@@ -12,7 +12,6 @@ from ..plugin.runs.findings import Finding
 from ..plugin.runs.saved import shared_run
 from ..plugin.store import records
 from ..plugin.store.columns import revision_of
-from ..plugin.store.inventory import Inventory
 from ..plugin.store.items import check_images
 from ..plugin.store.surveys import SurveyStore
 from ..plugin.store.targets import Target
@@ -37,20 +36,15 @@ class Overview:
     """What the tab shows of a dataset in one state."""
 
     def __init__(self, dataset: fo.Dataset) -> None:
-        self.inventory = Inventory(dataset)
-        self.check = current_findings(self.inventory)
-        self.counts = count_table(self.inventory, MOST_CLASSES)
+        self.check = current_findings(dataset)
+        self.counts = count_table(self.check.inventory, MOST_CLASSES)
+        self.thumbnails = cache(partial(Finding.thumbnails, count=SLOTS))
         self.missing = missing_results(dataset)
 
 
 @lru_cache(maxsize=1)
 def _overview(dataset_name: str, revision: tuple[str, ...]) -> Overview:
     return Overview(fo.load_dataset(dataset_name))
-
-
-@lru_cache(maxsize=64)
-def _thumbnails(finding: Finding) -> list[tuple[str, str | None]]:
-    return finding.thumbnails(SLOTS)
 
 
 class OverviewPage(TaggingPage):
@@ -87,7 +81,7 @@ class OverviewPage(TaggingPage):
         check_images(image_slices(self.dataset))
         overview = self.overview
         # Dismissing changes neither the samples nor the runs, so it is looked up anew.
-        check = Check.of(overview.inventory, overview.check.everything, overview.check.notes)
+        check = Check.of(overview.check.inventory, overview.check.everything, overview.check.notes)
         with_dismissed = self.state.get("dismissed", False)
         shown, pager = self.paged(check.everything if with_dismissed else check.findings, FINDINGS_A_SHEET)
         toggle = ui.button(
@@ -150,7 +144,7 @@ class OverviewPage(TaggingPage):
 
     def _section(self, finding: Finding, is_dismissed: bool) -> Widget:
         show, in_grid = on(self.show, name=finding.name), on(self.show, name=finding.name, stay=True)
-        pictures = [ui.picture(source, path, show) for path, source in _thumbnails(finding)]
+        pictures = [ui.picture(source, path, show) for path, source in self.overview.thumbnails(finding)]
         dismiss = on(self.set_dismissed, name=finding.name, is_dismissed=not is_dismissed)
         return ui.section(
             finding.summary,

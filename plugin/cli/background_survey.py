@@ -20,7 +20,6 @@ from ..runs.catalog import ANALYSES
 from ..runs.declaration import reporting
 from ..runs.saved import list_runs
 from ..setup.mongod import ensure_mongod
-from ..store.inventory import Inventory
 from ..store.locking import lease
 from ..store.origins import dataset_id
 from ..store.surveys import STARTING, Status, SurveyStore
@@ -63,7 +62,7 @@ def survey_until_stopped(say: Callable[[str], None]) -> None:
     ):
         with on_cluster(configured_scheduler()), reporting(None) as bar:
             _survey(dataset, publisher, bar, say)
-        say(f"The analyses are done. {current_findings(Inventory(dataset))}")
+        say(f"The analyses are done. {current_findings(dataset)}")
 
 
 def _survey(dataset: fo.Dataset, publisher: _Publisher, bar: Report, say: Callable[[str], None]) -> None:

@@ -16,7 +16,8 @@ from .names import folder_of, place_of, stem_of
 NAMED = 5
 LOSES_OBJECTS = {BAD_ROWS, coordinates.NO_SIZE, sync.TOO_MANY, sync.LABELS_GONE}
 LACKS_IMAGES = {ORPHAN_FILES, ORPHAN_ROWS, audit.ORPHAN_MASKS}
-REPORTED_OTHERWISE = {UNKNOWN_IDS, audit.UNLABELLED, sync.GONE}
+NOT_CHECKED = {sync.GONE, sync.NOW_MASKS}
+REPORTED_OTHERWISE = {UNKNOWN_IDS, audit.UNLABELLED}
 """These are looked for in the samples, so that they go once the user has mended them."""
 
 _PLACE = re.compile(r"(.+?\.\w+)(?:$|[:, ])")
@@ -25,6 +26,12 @@ _PLACE = re.compile(r"(.+?\.\w+)(?:$|[:, ])")
 def unknown_classes(account: Account) -> set[str]:
     """Give the classes that go by number, as their ids are not in the list of classes."""
     return {name.partition(" ")[0] for name in account.problems.get(UNKNOWN_IDS, [])}
+
+
+def gone_ids(manifest: Manifest) -> list[str]:
+    """List the samples whose files are no longer images of the folder."""
+    gone = {path for each in (sync.GONE, sync.NOW_MASKS) for path in manifest.account.problems.get(each, [])}
+    return [entry.id for entry in manifest.entries if entry.path in gone]
 
 
 def diagnose_import(inventory: Inventory, manifest: Manifest) -> Iterator[Finding]:
@@ -47,7 +54,7 @@ def diagnose_import(inventory: Inventory, manifest: Manifest) -> Iterator[Findin
     }
     by_stem = {_stem(entry.path): entry.id for entry in manifest.entries} if problems else {}
     for problem, names in problems.items():
-        files = () if problem in LACKS_IMAGES else filter(None, map(_PLACE.match, names))
+        files = () if problem in LACKS_IMAGES | NOT_CHECKED else filter(None, map(_PLACE.match, names))
         samples = list(dict.fromkeys(filter(None, (by_stem.get(_stem(file[1])) for file in files))))
         ids = inventory.undecided(samples)
         if samples and not ids:
@@ -59,7 +66,7 @@ def diagnose_import(inventory: Inventory, manifest: Manifest) -> Iterator[Findin
             "error" if problem in LOSES_OBJECTS else "warning",
             subject=problem,
             summary=f"{cause}: {f'in {counted(len(ids), "image")}' if ids else f'{len(names):,}'}.",
-            advice=f"{remedy}." if remedy else _advice(problem),
+            advice=f"{remedy}. {_advice(problem)}" if remedy else _advice(problem),
             ids=ids,
             names=names,
             reason="faulty labels",
@@ -71,6 +78,8 @@ def _advice(problem: str) -> str:
         return "Training takes what is left out for background, so mend the files and open the folder again."
     if problem in LACKS_IMAGES:
         return "The download may be incomplete, so fetch the images or delete their labels."
+    if problem in NOT_CHECKED:
+        return "They were not checked, so delete the samples or bring the files back."
     return "The dataset may not be what its makers meant, so look at the files."
 
 

@@ -1,6 +1,6 @@
 """One list of what is wrong with a dataset. Each analysis supplies its own findings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
@@ -10,7 +10,7 @@ from fiftyone.core.collections import SampleCollection
 from ..analyses.splits import diagnose_classes, diagnose_labels, diagnose_units
 from ..core.errors import InputError
 from ..core.words import counted
-from ..folders.findings import diagnose_import, unknown_classes
+from ..folders.findings import diagnose_import, gone_ids, unknown_classes
 from ..folders.load import load_dataset
 from ..folders.manifest import Manifest, load_manifest
 from ..runs.catalog import ANALYSES
@@ -24,7 +24,7 @@ from ..store.inventory import Inventory
 from ..store.items import check_images
 from ..store.views import image_slices
 from .gate import diagnose_batch
-from .survey import Step, take_step, usual_steps
+from .survey import Step, update_or_compute, usual_steps
 
 
 class Check(NamedTuple):
@@ -33,13 +33,13 @@ class Check(NamedTuple):
     Attributes:
         findings: The errors and then the warnings, each by falling count.
         dismissed: Those that the user has taken off the list.
-        image_count: How many images were checked. Those that are tagged for removal were not.
+        inventory: The images that were checked. Those that are tagged for removal were not.
         notes: What could not be checked, and why.
     """
 
     findings: list[Finding]
     dismissed: list[Finding]
-    image_count: int
+    inventory: Inventory
     notes: list[str]
 
     @classmethod
@@ -50,7 +50,7 @@ class Check(NamedTuple):
             by_name.setdefault(finding.name, finding)
         dismissed = [finding for finding in by_name.values() if finding.is_dismissed]
         listed = [finding for finding in by_name.values() if finding not in dismissed]
-        return cls(listed, dismissed, len(inventory.images), notes)
+        return cls(listed, dismissed, inventory, notes)
 
     @property
     def everything(self) -> list[Finding]:
@@ -66,7 +66,7 @@ class Check(NamedTuple):
     def headline(self) -> str:
         """The counts, in a sentence."""
         errors, warned = len(self.errors), len(self.findings) - len(self.errors)
-        images = counted(self.image_count, "image")
+        images = counted(len(self.inventory.images), "image")
         if not self.findings:
             return f"Nothing wrong was found in {images}."
         found = counted(errors, "error") if errors else "No errors"
@@ -112,16 +112,17 @@ def check(
     _check(samples, against)
     with reporting(progress) as report:
         if against is not None:
-            inventory = Inventory(samples)
+            inventory, of_labels = _take_inventory(samples)
             of_batch, notes = diagnose_batch(inventory, image_slices(_reference(against)), report)
-            return Check.of(inventory, [*_of_labels(inventory), *of_batch], notes)
+            return Check.of(inventory, [*of_labels, *of_batch], notes)
         dataset, notes = root_dataset(samples), []
         for step in _checking_steps(dataset):
-            messages = take_step(dataset, step, report, restore_deleted=True)
-            if step.key not in list_runs(dataset):
-                notes += messages
+            try:  # Any other failure must not pass for a sound dataset.
+                update_or_compute(dataset, step, report, restore_deleted=True)
+            except InputError as refusal:
+                notes.append(f"No run '{step.key}': {refusal}")
         report("Gathering the findings", 0.0)
-        result = current_findings(Inventory(samples))
+        result = current_findings(samples)
     return result._replace(notes=[*notes, *result.notes])
 
 
@@ -137,9 +138,10 @@ def missing_results(dataset: fo.Dataset) -> list[str]:
     return list(dict.fromkeys(ANALYSES[step.analysis].result for step in missing))
 
 
-def current_findings(inventory: Inventory) -> Check:
+def current_findings(samples: SampleCollection) -> Check:
     """List what the stored runs show, and compute none. The command, the tab and the report all show this."""
-    findings, notes = list(_of_labels(inventory)), []
+    inventory, findings = _take_inventory(samples)
+    notes = []
     for header in records.list_headers(inventory.dataset):
         if not _has_findings(header.analysis) or header.target.frames:
             continue
@@ -157,12 +159,17 @@ def _has_findings(analysis: str) -> bool:
     return analysis in ANALYSES and ANALYSES[analysis].load_run_type().diagnose is not Run.diagnose
 
 
-def _of_labels(inventory: Inventory) -> Iterator[Finding]:
-    manifest = load_manifest(inventory.dataset) or Manifest()
-    yield from diagnose_import(inventory, manifest)
-    yield from diagnose_labels(inventory)
-    yield from diagnose_units(inventory)
-    yield from diagnose_classes(inventory, ignored=unknown_classes(manifest.account))
+def _take_inventory(samples: SampleCollection) -> tuple[Inventory, list[Finding]]:
+    """List the images, with the findings that need no run. A file that left its folder counts as removed."""
+    manifest = load_manifest(root_dataset(samples)) or Manifest()
+    gone = gone_ids(manifest)
+    inventory = Inventory(samples.exclude(gone) if gone else samples)
+    return inventory, [
+        *diagnose_import(inventory, manifest),
+        *diagnose_labels(inventory),
+        *diagnose_units(inventory),
+        *diagnose_classes(inventory, ignored=unknown_classes(manifest.account)),
+    ]
 
 
 def _reference(against: str | SampleCollection) -> SampleCollection:

@@ -36,7 +36,6 @@ from ..store import records, removals, scores
 from ..store.columns import Rows, filled_columns, list_columns
 from ..store.distributions import distribution
 from ..store.internals import has_stages, root_dataset
-from ..store.inventory import Inventory
 from ..store.names import personal_values, stored_texts
 from ..store.tags import TAG
 from ..store.targets import Target
@@ -214,7 +213,7 @@ def _may_average_people(dataset: fo.Dataset, header: records.Header, personal: C
 
 
 def _describe_findings(dataset: fo.Dataset, locations: Locations, thumbnails: bool, section: Section) -> None:
-    check = current_findings(Inventory(dataset))
+    check = current_findings(dataset)
     section.headline = check.headline
     section.notes += locations.hide(check.notes)
     if missing := missing_results(dataset):

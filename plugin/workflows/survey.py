@@ -113,8 +113,7 @@ def take_step(
             raise
 
     try:
-        with warnings.catch_warnings(action="ignore", category=ResultWarning):  # They are among the messages.
-            return _update_or_compute(_images_of(dataset), step, restore_deleted, watched)
+        return update_or_compute(dataset, step, watched, restore_deleted=restore_deleted)
     except Exception as error:
         if cancels or isinstance(error, ConnectionFailure):
             raise
@@ -149,6 +148,14 @@ def usual_steps(dataset: SampleCollection) -> Iterator[Step]:
         yield Step(key, "compare", options | {"key": key})
     networks = [Step("edge", "find_edge_cases", {}), Step("ae_pc", "compute_autoencoder_components", {})]
     yield from networks if len(images) <= EDGE_CASES_BEFORE_TRAINING else reversed(networks)
+
+
+def update_or_compute(
+    dataset: SampleCollection, step: Step, report: Report, *, restore_deleted: bool
+) -> list[str]:
+    """Bring a run up to date, or compute it. Say what was done, and what to know about it."""
+    with warnings.catch_warnings(action="ignore", category=ResultWarning):  # They are among the messages.
+        return _update_or_compute(_images_of(dataset), step, restore_deleted, report)
 
 
 def _update_or_compute(

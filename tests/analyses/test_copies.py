@@ -89,7 +89,7 @@ def test_compare_finds_copies_in_another_dataset(tmp_path):
     paths = save_all(tmp_path / "test", [ImageOps.mirror(original(seed)) for seed in range(15, 35)], ".jpg")
     test = dataset_of(paths)
     run = el.compare(train, test)
-    assert "it shares 5 images" in run.verdict
+    assert "5 of its images are also in" in run.verdict
     assert test.values("compare_shared") == ["image"] * 5 + [None] * 15
     assert train.values("compare_shared") == [None] * 15 + ["image"] * 5
 

@@ -54,7 +54,7 @@ def test_the_report_opens_with_the_network_off(app, dataset, tmp_path):
 
     page.goto(address)
 
-    expect(page.locator(".js-plotly-plot")).to_have_count(4)
+    expect(page.locator(".js-plotly-plot")).to_have_count(6)
     expect(page.locator(".js-plotly-plot image")).to_have_count(4)
     expect(page.get_by_role("cell", name=HOSTILE[0], exact=True)).to_be_visible()
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 3 + 4 * 6

@@ -51,7 +51,7 @@ def visit_every_tab(port):
     """Go by keyboard through a narrow pane. Each tab must draw pictures or plots that fit, and no error."""
     with chromium() as browser:
         app = App(None, browser, theme="light", size=(950, 800))
-        app.visit(port)
+        app.visit(port, panel="overview")
         for tab, label in TABS.items():
             expect(app.page.get_by_role("tab", name=label)).to_be_focused()
             app.page.keyboard.press("Enter")

@@ -109,7 +109,7 @@ def test_a_run_s_model_gives_the_stored_scores(stored, name, key):
 @pytest.mark.parametrize("name", KEYS)
 def test_a_report_without_names_draws_every_run(stored, name, tmp_path):
     page = el.report(stored[name], tmp_path / "report.html", thumbnails=False).read_text(encoding="utf-8")
-    assert page.count("<section ") == 2 + len(KEYS[name])
+    assert page.count("<section ") == 3 + len(KEYS[name])
     assert "could not be drawn" not in page
     assert "Ann Lee" not in page
 

@@ -7,15 +7,14 @@ import pytest
 from PIL import Image
 
 import eigenlens as el
-from eigenlens.plugin.store.inventory import Inventory
 from eigenlens.plugin.workflows.check import current_findings
 from support.datasets import blobs, dataset_of, repeating_dataset, write_images
-from support.folders import YOLO_ROW
+from support.folders import YOLO_ROW, picture
 
 
 def found(samples):
     """Give the findings of the runs that are there already, by name."""
-    return {finding.name: finding for finding in current_findings(Inventory(samples)).findings}
+    return {finding.name: finding for finding in current_findings(samples).findings}
 
 
 def labelled(paths, labels, splits=None, **columns):
@@ -41,8 +40,11 @@ def test_a_sound_dataset_gets_one_calm_line_and_nothing_is_computed_twice(blob_p
     assert el.load_run(dataset, "compare_val").sides[1].size == len(dataset.match_tags("val")) > 20
 
 
-def test_what_could_not_be_checked_is_said(blob_paths):
+def test_a_refusal_is_noted_and_a_crash_is_not_taken_for_a_sound_dataset(blob_paths, monkeypatch):
     with pytest.warns(el.ResultWarning, match="No run 'edge': 8 images are too few"):
+        el.check(dataset_of(blob_paths[:8]))
+    monkeypatch.setattr("eigenlens.plugin.analyses.copies.group_copies", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
         el.check(dataset_of(blob_paths[:8]))
 
 
@@ -65,12 +67,23 @@ def test_a_leak_goes_when_one_side_is_removed_and_not_when_it_is_kept(tmp_path):
     assert "leak" not in found(dataset)
 
 
+def test_a_leak_goes_when_its_file_is_deleted_from_the_folder(folder):
+    twice = picture(size=(64, 64))
+    el.find_copies(folder.add("train/b.png", files={"train/a.png": twice, "test/a.png": twice}).load())
+    assert list(found(folder.dataset)) == ["leak"]
+
+    (folder.root / "train/a.png").unlink()
+
+    [gone] = found(folder.load()).values()
+    assert (gone.severity, gone.files) == ("warning", ["train/a.png"])
+
+
 def test_a_dismissed_finding_stays_away_until_other_samples_join_it(blob_paths):
     dataset = labelled(blob_paths, ["a", "b", None, None])
     found(dataset)["unlabelled"].dismiss()
     el.tag_for_removal(dataset.skip(3))
 
-    result = current_findings(Inventory(dataset))
+    result = current_findings(dataset)
     assert (result.findings, [finding.count for finding in result.dismissed]) == ([], [1])
     result.dismissed[0].restore()
     assert list(found(dataset)) == ["unlabelled"]
@@ -200,7 +213,7 @@ def test_edge_cases_leave_the_list_as_they_are_decided(spoiled):
 
 def test_a_run_that_lost_a_field_is_left_out_with_a_note(spoiled):
     spoiled.delete_sample_field("edge_reason")
-    result = current_findings(Inventory(spoiled))
+    result = current_findings(spoiled)
     assert (result.findings, len(result.notes)) == ([], 1)
 
 
