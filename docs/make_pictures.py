@@ -36,6 +36,8 @@ def main() -> None:
         for position, (panel, click) in enumerate(first_clicks.items()):
             app = App(*served, theme="dark" if position < 4 else "light")
             app.open(dataset, panel)
+            if panel == "compare":
+                app.choose("Run", "compare: comparison")
             if click:
                 app.click(click)
             app.page.wait_for_timeout(5000)  # For the grid's tiles, and for what a page works out later.

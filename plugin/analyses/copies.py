@@ -157,8 +157,7 @@ class CopiesRun(Run):
                 inventory,
                 "leak",
                 "error",
-                summary=f"{counted(len(leaks), 'picture')} {verb(len(leaks), 'are')} in more than one split, "
-                f"as {len(ids):,} images.",
+                summary=f"{len(ids):,} images are copies of each other in different splits.",
                 advice="A model is then tested on what it has seen, so remove the training side.",
                 ids=ids,
                 tab="review",
@@ -175,15 +174,18 @@ class CopiesRun(Run):
                 tab="review",
             )
         # Of a leak, the best copy may be the one that has to go.
-        spares = [each.id for group in groups if not group.leak for each in group.members[1:]]
-        if ids := inventory.undecided(spares):
+        best_of = {
+            spare.id: group.members[0].id for group in groups if not group.leak for spare in group.members[1:]
+        }
+        if ids := inventory.undecided(list(best_of)):
             yield Finding(
                 inventory,
                 "copy",
                 "warning",
-                summary=f"{counted(len(ids), 'image')} {verb(len(ids), 'repeat')} another picture.",
+                summary=f"{counted(len(ids), 'image')} {verb(len(ids), 'repeat')} another of the same split.",
                 advice="Repeats weigh too much and can leak across splits, so keep the best of each.",
                 ids=ids,
+                others=[best_of[id_] for id_ in ids],
                 reason="spare copy",
                 tab="review",
             )

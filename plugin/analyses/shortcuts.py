@@ -16,7 +16,7 @@ CUES = {
     "format": "The file format",
 }
 REMEDIES = {
-    "size": "collect every class in the same way: resizing leaves traces",
+    "size": "collect every class in the same way, as resizing them afterwards does not hide it",
     "format": "save every class in one format, and check that they come from the same sources",
 }
 USUAL_REMEDY = "check that every class comes from the same sources, and test on images from elsewhere"
@@ -38,8 +38,8 @@ def shortcut_findings(
         "shortcut",
         "error" if strongest.auc >= DECISIVE_AUC and not may_be_the_subject else "warning",
         subject=strongest.cue,
-        summary=f"{CUES[strongest.cue]} alone gives away the class of {len(ids):,} images: {classes} "
-        f"(AUC {strongest.auc:.2f}, where 0.5 is chance).",
+        summary=f"{CUES[strongest.cue]} alone nearly gives away the class among {len(ids):,} images: "
+        f"{classes} (AUC {strongest.auc:.2f}, where 0.5 is chance).",
         advice="A model can learn that instead of the subject, "
         f"so {REMEDIES.get(strongest.cue, USUAL_REMEDY)}.",
         ids=ids,

@@ -124,6 +124,8 @@ def check(
         with on_cluster(scheduler):
             result = check_samples(dataset, reference)
     print(json.dumps(result.to_json(), indent=2) if as_json else result)
+    if result.findings and not as_json:
+        print("To list the files, add --json. To see the images, use eigenlens open.", file=sys.stderr)
     return FOUND_ERRORS if result.errors else 0
 
 

@@ -77,9 +77,9 @@ def _advice(problem: str) -> str:
     if problem in LOSES_OBJECTS:
         return "Training takes what is left out for background, so mend the files and open the folder again."
     if problem in LACKS_IMAGES:
-        return "The download may be incomplete, so fetch the images or delete their labels."
+        return "The download may be incomplete, so fetch the images or take out what names them."
     if problem in NOT_CHECKED:
-        return "They were not checked, so delete the samples or bring the files back."
+        return "They count as removed here, so dismiss this if you took them out of the folder yourself."
     return "The dataset may not be what its makers meant, so look at the files."
 
 

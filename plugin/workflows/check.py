@@ -76,7 +76,7 @@ class Check(NamedTuple):
         return {"findings": [finding.to_json() for finding in self.findings]}
 
     def __repr__(self) -> str:
-        dismissed = [f"{counted(len(self.dismissed), 'finding')} dismissed."] if self.dismissed else []
+        dismissed = [f"- Dismissed {finding.severity}: {finding.summary}" for finding in self.dismissed]
         return "\n".join([self.headline, *(f"- {finding}" for finding in self.findings), *dismissed])
 
 

@@ -64,7 +64,7 @@ def test_overview_fills_in_leads_to_the_evidence_and_a_reload_keeps_the_tab(app,
     expect(app.panel).to_contain_text("Still to come")
 
     run = el.find_copies(dataset)
-    app.panel.get_by_role("button", name="1 picture is in more than one split").click()
+    app.panel.get_by_role("button", name="2 images are copies of each other in different splits").click()
 
     app.wait_for_panel("review")
     app.expect_grid(run.leaks, ordered=False)

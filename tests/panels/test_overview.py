@@ -60,7 +60,7 @@ def test_it_counts_by_split_and_class_and_shows_eigen_images(checked):
 
 def test_a_click_shows_the_samples_and_the_evidence(checked):
     panel = Panel(OverviewPage, checked)
-    panel.use("section", "1 picture is in more than one split")
+    panel.use("section", "2 images are copies of each other in different splits")
     assert panel.grid.values("tags") == [["train"], ["test"]]
     assert panel.effects["tab"] == {"name": "review", "run": "copy"}
     assert "event" not in panel.find("button", "Tag for removal")  # That would take both sides.

@@ -1,4 +1,4 @@
-"""What a run of edge cases shows to be wrong: odd images, doubtful labels, and a dataset that is two."""
+"""What a run of edge cases shows to be wrong: odd images, doubtful labels, two sources, shared videos."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...core.edge_cases.frames import find_split_frames
 from ...core.edge_cases.kinds import KINDS, LABEL, NAMES
 from ...core.edge_cases.sources import find_second_source
 from ...core.splits import split_rank
@@ -13,6 +14,7 @@ from ...core.words import counted, first_few, verb
 from ...runs.findings import Finding
 from ...store.ids import spell_ids
 from ...store.inventory import Image, Inventory
+from ..copies import latest_copies
 from .verdicts import index_ids
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ def diagnose_oddities(run: EdgeCaseRun, inventory: Inventory) -> Iterator[Findin
             "warning",
             subject=subject,
             summary=f"{counted(len(ids), noun)} {verb(len(ids), 'look')} more like another class.",
-            advice="Wrong labels teach wrong answers, so review them.",
+            advice="A wrong label teaches a wrong answer, so look at each.",
             ids=ids,
             target=target,
             reason=KINDS["label"],
@@ -54,7 +56,7 @@ def diagnose_oddities(run: EdgeCaseRun, inventory: Inventory) -> Iterator[Findin
             subject=subject,
             summary=f"{counted(len(ids), noun)} {verb(len(ids), 'stand')} out from the rest "
             f"({commonest_kinds([kind_of[id_] for id_ in ids])}).",
-            advice="Some may be junk and others merely rare, so review them.",
+            advice="Odd may mean junk or merely rare, so look at each.",
             ids=ids,
             target=target,
             reason="edge case",
@@ -64,7 +66,8 @@ def diagnose_oddities(run: EdgeCaseRun, inventory: Inventory) -> Iterator[Findin
 
 def commonest_kinds(kinds: Sequence[int]) -> str:
     """Count positions in KINDS, in words."""
-    named = [f"{KINDS[NAMES[kind]].lower()}: {count:,}" for kind, count in Counter(kinds).most_common()]
+    titles = KINDS | {"subject": "Unusual subject", "look": "Unusual look"}
+    named = [f"{titles[NAMES[kind]].lower()}: {count:,}" for kind, count in Counter(kinds).most_common()]
     return first_few(named, NAMED_KINDS)
 
 
@@ -100,6 +103,36 @@ def diagnose_sources(run: EdgeCaseRun, inventory: Inventory) -> Iterator[Finding
         others=other_ids,
         reason="from another source",
     )
+
+
+def diagnose_frames(run: EdgeCaseRun, inventory: Inventory) -> Iterator[Finding]:
+    """Report frames of one video in several splits, where no field names the video."""
+    index = run.index
+    if inventory.unit or not index.contents.shape[1]:  # By their looks alone, too many images are alike.
+        return
+    copies = latest_copies(run.dataset)
+    copied = copies.group_of if copies else {}  # These have a finding of their own.
+    in_splits = (id_ for id_, image in inventory.images.items() if image.split and id_ not in copied)
+    positions = index.find(index_ids(in_splits))
+    ids = spell_ids(index.ids[positions])
+    images = [inventory.images[id_] for id_ in ids]
+    pairs = find_split_frames(
+        [image.filepath for image in images],
+        np.array([split_rank(image.split or "") for image in images]),
+        [image.classes for image in images],
+        index.subjects[positions],
+    )
+    if len(pairs):
+        yield Finding(
+            inventory,
+            "shared_video",
+            "error",
+            summary=f"At least {len(pairs):,} held-out images look like frames of a video that an earlier "
+            "split has too: the files numbered next to them show the same scene.",
+            advice="Test scores then come out too high, so move each video wholly into one split.",
+            ids=[ids[position] for position in pairs[:, 0]],
+            others=[ids[position] for position in pairs[:, 1]],
+        )
 
 
 def _has_own_classes(images: Sequence[Image], others: Sequence[Image]) -> bool:

@@ -32,7 +32,7 @@ from ...store.ids import spell_ids
 from ...store.inventory import Inventory
 from ...store.items import Items, list_items
 from ...store.records import Body
-from .findings import diagnose_oddities, diagnose_sources
+from .findings import diagnose_frames, diagnose_oddities, diagnose_sources
 from .verdicts import Assessment, evidence_of, index_ids, one_each
 
 
@@ -195,6 +195,7 @@ class EdgeCaseRun(Run):
         yield from diagnose_oddities(self, inventory)
         if not self.header.target.labels:
             yield from diagnose_sources(self, inventory)
+            yield from diagnose_frames(self, inventory)
 
     def assess(self, samples: SampleCollection, report: Report) -> tuple[Index, dict[str, str]]:
         """Score samples as `apply` would, and store nothing. Also give why some could not be, by id."""

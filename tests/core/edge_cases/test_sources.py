@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eigenlens.plugin.core.edge_cases.batches import has_more_flagged, is_foreign
+from eigenlens.plugin.core.edge_cases.frames import find_split_frames
 from eigenlens.plugin.core.edge_cases.sources import find_second_source
 
 SEEDS = st.integers(0, 999)
@@ -40,3 +41,17 @@ def test_one_score_that_is_higher_throughout_makes_a_batch_foreign():
     reference, batch = np.split(np.random.default_rng(0).normal(size=(840, 3)), [800])
     reference[:, 0] = batch[:, 0] = np.nan
     assert is_foreign(batch + np.array([0, 0, 3]), reference)
+
+
+@given(seed=SEEDS, roboflow=st.booleans())
+def test_frames_in_two_splits_are_found_and_classes_that_are_numbered_in_a_row_are_not(seed, roboflow):
+    rows, cloud = clusters([20] * 15, seed, distance=40)
+    files = [f"/a/{number:04}{f'_jpg.rf.{number * 7919:x}' * roboflow}.jpg" for number in range(300)]
+    splits = np.arange(300) % 5 // 4
+
+    pairs = find_split_frames(files, splits, ["elephant"] * 300, rows)
+
+    assert pairs[:, 0].tolist() == np.flatnonzero(splits).tolist()
+    assert (cloud[pairs[:, 0]] == cloud[pairs[:, 1]]).all()
+    assert not len(find_split_frames(files, splits, cloud.tolist(), rows))
+    assert not len(find_split_frames(files, cloud % 2, ["elephant"] * 300, rows))
