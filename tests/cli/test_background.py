@@ -88,6 +88,7 @@ def test_ctrl_c_stops_everything_and_the_next_open_goes_on(folder):
     assert new is not None
     assert set(runs_of("photos")) == set(USUAL) - {"mean", "edge"}  # Nine are too few for edge cases.
     assert "Left out the run 'mean'" in printed
+    assert "The analyses are done. 1 error in 10 images." in printed  # The broken file.
 
 
 def test_a_paused_survey_waits_and_ends_with_a_command_that_is_killed(folder):
