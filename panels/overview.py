@@ -20,6 +20,7 @@ from ..plugin.workflows.check import Check, current_findings, missing_results
 from .kit import widgets as ui
 from .kit.focus import Focus
 from .kit.page import action
+from .kit.run_page import SHARED_COMMANDS
 from .kit.tagging import TaggingPage
 from .kit.widgets import Child, Widget, on
 
@@ -50,7 +51,7 @@ def _overview(dataset_name: str, revision: tuple[str, ...]) -> Overview:
 class OverviewPage(TaggingPage):
     """State: the `sheet`, and whether to list the `dismissed` findings."""
 
-    @property
+    @cached_property
     def overview(self) -> Overview:
         runs = (header.revision for header in self.headers)
         return _overview(self.dataset.name, (revision_of(Target().collection(self.dataset)), *runs))
@@ -96,7 +97,7 @@ class OverviewPage(TaggingPage):
             ui.row(ui.text(title, "title"), ui.spacer(), self._menu()),
             self._unchecked(overview.missing),
             *(ui.notice(note, severity="warning") for note in check.notes),
-            ui.beside(self._counts(), self._eigenimages()),
+            ui.beside(ui.run_table(overview.counts), self._eigenimages()),
             *(self._section(finding, finding in check.dismissed) for finding in shown),
             ui.row(pager, bool(check.dismissed) and toggle),
         )
@@ -107,7 +108,7 @@ class OverviewPage(TaggingPage):
     def _menu(self) -> Widget:
         commands = {
             f"{TOOLS[name].label}…": on(self.run_operator, name=name, view_target="DATASET")
-            for name in ("check", "survey", "export_cleaned", "report")
+            for name in ("check", *SHARED_COMMANDS)
         }
         return ui.menu("Actions", commands)
 
@@ -119,10 +120,6 @@ class OverviewPage(TaggingPage):
             return ui.notice(f"More may follow. Still to come: {names}.")
         start = on(self.run_operator, name="check", ask=False, view_target="DATASET")
         return ui.notice(f"Not computed yet: {names}.", ui.button("Check the dataset", start, "primary"))
-
-    def _counts(self) -> Widget:
-        columns, rows = self.overview.counts
-        return ui.table(columns, [(row, None) for row in rows])
 
     def _eigenimages(self) -> Child:
         header = next((each for each in self.headers if each.analysis == "compute_eigenimages"), None)

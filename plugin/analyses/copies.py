@@ -1,7 +1,7 @@
 """Finding the images that are copies of each other, and what that means for splits and labels."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -151,8 +151,7 @@ class CopiesRun(Run):
             for group in self.groups
         )
         groups = [group for group in within if len(group.members) > 1]
-        if leaks := [group for group in groups if group.leak]:
-            ids = _pairs_first(leaks, lambda group: group.leak)
+        if ids := _pairs_first(groups, "leaks"):
             yield Finding(
                 inventory,
                 "leak",
@@ -162,7 +161,7 @@ class CopiesRun(Run):
                 ids=ids,
                 tab="review",
             )
-        ids = _pairs_first([group for group in groups if group.conflict], lambda group: group.conflict)
+        ids = _pairs_first(groups, "conflicts")
         if inventory.undecided(ids):
             yield Finding(
                 inventory,
@@ -182,7 +181,7 @@ class CopiesRun(Run):
                 inventory,
                 "copy",
                 "warning",
-                summary=f"{counted(len(ids), 'image')} {verb(len(ids), 'repeat')} another of the same split.",
+                summary=f"{counted(len(ids), 'image')} {verb(len(ids), 'repeat')} another image.",
                 advice="Repeats weigh too much and can leak across splits, so keep the best of each.",
                 ids=ids,
                 others=[best_of[id_] for id_ in ids],
@@ -274,15 +273,21 @@ def find_copies(samples: SampleCollection, *, key: Key = None, progress: Progres
         return draft.save_columns(CopiesRun, body, items, columns)
 
 
-def latest_copies(dataset: fo.Dataset) -> CopiesRun | None:
+def _latest_run(dataset: fo.Dataset) -> CopiesRun | None:
     """Load the latest run of copies, if there is one."""
     headers = [each for each in records.list_headers(fresh_copy(dataset)) if each.analysis == "find_copies"]
     return shared_run(dataset, headers[-1]) if headers else None
 
 
+def copy_groups(dataset: fo.Dataset) -> dict[str, int]:
+    """Give the group of each image that has a copy, counted from 1, if copies have been sought."""
+    run = _latest_run(dataset)
+    return run.group_of if run else {}
+
+
 def known_groups(dataset: fo.Dataset, ids: Sequence[str], sources: Sequence[Source]) -> list[int] | None:
     """Give each sample's group, or 0, if a search of the whole dataset has seen its file as it is now."""
-    run = latest_copies(dataset)
+    run = _latest_run(dataset)
     if run is None or run.header.target.frames or not scopes.are_same(run.body.view, "[]"):
         return None
     try:
@@ -294,9 +299,10 @@ def known_groups(dataset: fo.Dataset, ids: Sequence[str], sources: Sequence[Sour
     return [run.group_of.get(id_, 0) for id_ in ids] if is_current else None
 
 
-def _pairs_first(groups: list[CopyGroup], pair: Callable[[CopyGroup], Iterable[Member] | None]) -> list[str]:
-    """List the ids of some groups' members, starting with a telling pair of each."""
-    pairs = (member.id for group in groups for member in pair(group) or ())
+def _pairs_first(groups: list[CopyGroup], topic: str) -> list[str]:
+    """List the members of the groups that one of `TITLES` is true of, the pairs that show it first."""
+    groups = [group for group in groups if group.pair(topic)]
+    pairs = (member.id for group in groups for member in group.pair(topic) or ())
     return list(dict.fromkeys([*pairs, *(member.id for group in groups for member in group.members)]))
 
 

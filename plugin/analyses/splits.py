@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 
 from ..core.splits import split_kind, split_rank
 from ..core.words import counted, first_few, quoted, verb
+from ..figures.report import TextTable
 from ..runs.findings import Finding
 from ..store.inventory import Inventory
 
@@ -118,8 +119,8 @@ def diagnose_classes(inventory: Inventory, ignored: Container[str] = ()) -> Iter
             )
 
 
-def count_table(inventory: Inventory, most_classes: int) -> tuple[list[str], list[list[str]]]:
-    """Count each split's images, in all and for each of the commonest classes, as headings and rows."""
+def count_table(inventory: Inventory, most_classes: int) -> TextTable:
+    """Count each split's images, in all and for each of the commonest classes."""
     splits: list[str | None] = [*sorted(_splits(inventory), key=lambda split: (split_rank(split), split))]
     if not splits or not all(image.split for image in inventory.images.values()):
         splits.append(None)
@@ -131,7 +132,8 @@ def count_table(inventory: Inventory, most_classes: int) -> tuple[list[str], lis
     for name, ids in groups:
         counts = Counter(inventory.images[id_].split for id_ in ids)
         rows.append([name, *(f"{counts[split]:,}" for split in splits)])
-    return ["Class", *(split or ("No split" if len(splits) > 1 else "Images") for split in splits)], rows
+    unsplit = "No split" if len(splits) > 1 else "Images"
+    return TextTable(["Class", *(split or unsplit for split in splits)], rows)
 
 
 def _splits(inventory: Inventory) -> set[str]:

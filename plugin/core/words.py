@@ -8,9 +8,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def verb(count: int, plural: str) -> str:
+def verb(count: int, word: str) -> str:
     """Give a verb such as "are", "have" or "look" as it is after `counted`."""
-    return {"are": "is", "have": "has", "do": "does"}.get(plural, f"{plural}s") if count == 1 else plural
+    return {"are": "is", "have": "has", "do": "does"}.get(word, f"{word}s") if count == 1 else word
 
 
 def quoted(names: Iterable[str]) -> list[str]:

@@ -8,12 +8,13 @@ from dataclasses import replace
 import numpy as np
 from fiftyone.core.collections import SampleCollection
 
-from ..analyses.edge_cases.findings import commonest_kinds
+from ..analyses.edge_cases.findings import commonest_kinds, flagged_kinds
 from ..analyses.edge_cases.run import EdgeCaseRun
 from ..analyses.edge_cases.verdicts import index_ids
 from ..analyses.metadata.signals import diagnose_unreadable
 from ..core.edge_cases.batches import has_more_flagged, is_foreign
 from ..core.edge_cases.index import Index
+from ..core.edge_cases.model import THRESHOLD
 from ..core.errors import ResultWarning
 from ..core.runtime.progress import Report
 from ..core.words import counted, verb
@@ -45,7 +46,7 @@ def diagnose_batch(
     with _fitted(reference, report) if stored is None else nullcontext(stored) as run:
         index, skipped = run.assess(untagged(batch.samples), report)
     usual = _scores(run.index)[run.index.find(known)]
-    findings = [*diagnose_unreadable(batch, skipped), *_diagnose_scores(batch, index, usual, run.threshold)]
+    findings = [*diagnose_unreadable(batch, skipped), *_diagnose_scores(batch, index, usual)]
     return [replace(finding, tab="") for finding in findings], [NOT_STORED] if stored is None else []
 
 
@@ -76,9 +77,7 @@ def _scores(index: Index) -> np.ndarray:
     return np.column_stack([index.scores, index.parts])
 
 
-def _diagnose_scores(
-    batch: Inventory, index: Index, usual: np.ndarray, threshold: float
-) -> Iterator[Finding]:
+def _diagnose_scores(batch: Inventory, index: Index, usual: np.ndarray) -> Iterator[Finding]:
     order = np.argsort(-index.scores)
     if is_foreign(_scores(index), usual):
         yield Finding(
@@ -90,17 +89,16 @@ def _diagnose_scores(
             "how it was captured.",
             ids=spell_ids(index.ids[order]),
         )
-    flagged = order[index.scores[order] > threshold]
-    kind_of = dict(zip(spell_ids(index.ids[flagged]), index.kinds[flagged].tolist(), strict=True))
+    kind_of, usually_flagged = flagged_kinds(index), usual[:, 0] > THRESHOLD
     if ids := batch.undecided(list(kind_of)):
-        is_error = has_more_flagged(len(ids), len(order), usual[:, 0] > threshold)
+        is_error = has_more_flagged(len(ids), len(order), usually_flagged)
         yield Finding(
             batch,
             "odd_batch" if is_error else "edge_case",
             "error" if is_error else "warning",
             summary=f"{counted(len(ids), 'image')} {verb(len(ids), 'stand')} out from the reference "
             f"({commonest_kinds([kind_of[id_] for id_ in ids])}): {len(ids) / len(order):.1%} of the batch, "
-            f"against {np.mean(usual[:, 0] > threshold):.1%} there.",
+            f"against {usually_flagged.mean():.1%} there.",
             advice="Something may have changed in how they are collected, so look at them first."
             if is_error
             else "Chance could explain that, but look at them.",

@@ -8,7 +8,7 @@ import numpy as np
 from fiftyone.core.collections import SampleCollection
 from pydantic import Field
 
-from ..analyses.copies import latest_copies
+from ..analyses.copies import copy_groups
 from ..analyses.edge_cases.run import EdgeCaseRun
 from ..analyses.edge_cases.verdicts import index_ids
 from ..core.edge_cases.queue import Learner
@@ -72,7 +72,7 @@ def next_to_review(
 
 def next_batch(run: EdgeCaseRun, samples: SampleCollection | None, count: int) -> Batch:
     """Choose among the items of a view, or among all that a run has scored."""
-    index, target, group_of = run.index, run.header.target, _copy_groups(run)
+    index, target, group_of = run.index, run.header.target, copy_groups(run.dataset)
     decided = decisions.read_decided(run.dataset, target)
     removed, kept = (index.find(index_ids(id_ for id_, _ in decided[tag])) for tag in (TAG, KEEP))
     learner = Learner(index, _without_spares(run, removed, group_of), kept)
@@ -99,12 +99,6 @@ def next_batch(run: EdgeCaseRun, samples: SampleCollection | None, count: int) -
     chosen = spell_ids(index.ids[learner.choose(candidates, count, pictures)])
     times = {tag: [time for _, time in decided[tag] if time] for tag in decided}
     return Batch(chosen, len(removed), len(kept), _dry_spell(times[TAG], times[KEEP]))
-
-
-def _copy_groups(run: EdgeCaseRun) -> dict[str, int]:
-    """Give the group of each item that has a copy, counted from 1, if copies have been sought."""
-    copies = latest_copies(run.dataset)
-    return copies.group_of if copies else {}
 
 
 def _without_spares(run: EdgeCaseRun, removed: np.ndarray, group_of: dict[str, int]) -> np.ndarray:

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.edge_cases.frames import find_split_frames
+from ...core.edge_cases.index import Index
 from ...core.edge_cases.kinds import KINDS, LABEL, NAMES
+from ...core.edge_cases.model import THRESHOLD
 from ...core.edge_cases.sources import find_second_source
 from ...core.splits import split_rank
 from ...core.words import counted, first_few, verb
 from ...runs.findings import Finding
 from ...store.ids import spell_ids
 from ...store.inventory import Image, Inventory
-from ..copies import latest_copies
+from ..copies import copy_groups
 from .verdicts import index_ids
 
 if TYPE_CHECKING:
@@ -29,10 +31,7 @@ SMALLEST_SPLIT = 10
 
 def diagnose_oddities(run: EdgeCaseRun, inventory: Inventory) -> Iterator[Finding]:
     """Report the flagged items that are still undecided."""
-    index, target = run.index, run.header.target
-    flagged = np.flatnonzero(index.scores > run.threshold)
-    flagged = flagged[np.argsort(-index.scores[flagged])]
-    kind_of = dict(zip(spell_ids(index.ids[flagged]), index.kinds[flagged].tolist(), strict=True))
+    kind_of, target = flagged_kinds(run.index), run.header.target
     undecided = inventory.undecided(list(kind_of), target, without=run.changes().edited)
     noun, subject = "object" if target.labels else "image", target.label_field or ""
     if ids := [id_ for id_ in undecided if kind_of[id_] == LABEL]:
@@ -62,6 +61,13 @@ def diagnose_oddities(run: EdgeCaseRun, inventory: Inventory) -> Iterator[Findin
             reason="edge case",
             tab="review",
         )
+
+
+def flagged_kinds(index: Index) -> dict[str, int]:
+    """Give the position in KINDS of each flagged item by its id, the highest score first."""
+    flagged = np.flatnonzero(index.scores > THRESHOLD)
+    flagged = flagged[np.argsort(-index.scores[flagged])]
+    return dict(zip(spell_ids(index.ids[flagged]), index.kinds[flagged].tolist(), strict=True))
 
 
 def commonest_kinds(kinds: Sequence[int]) -> str:
@@ -110,8 +116,7 @@ def diagnose_frames(run: EdgeCaseRun, inventory: Inventory) -> Iterator[Finding]
     index = run.index
     if inventory.unit or not index.contents.shape[1]:  # By their looks alone, too many images are alike.
         return
-    copies = latest_copies(run.dataset)
-    copied = copies.group_of if copies else {}  # These have a finding of their own.
+    copied = copy_groups(run.dataset)  # These have a finding of their own.
     in_splits = (id_ for id_, image in inventory.images.items() if image.split and id_ not in copied)
     positions = index.find(index_ids(in_splits))
     ids = spell_ids(index.ids[positions])
