@@ -6,6 +6,7 @@ import fiftyone as fo
 
 from ..plugin.analyses.components.eigenimages import EigenimageRun
 from ..plugin.analyses.splits import count_table
+from ..plugin.core.errors import InputError
 from ..plugin.figures.pictures import data_uri
 from ..plugin.runs.catalog import TABS, TOOLS
 from ..plugin.runs.findings import Finding
@@ -125,7 +126,10 @@ class OverviewPage(TaggingPage):
         header = next((each for each in self.headers if each.analysis == "compute_eigenimages"), None)
         if header is None:
             return None
-        run: EigenimageRun = shared_run(self.dataset, header)
+        try:
+            run: EigenimageRun = shared_run(self.dataset, header)
+        except InputError as refusal:  # A damaged run must not hide the findings.
+            return ui.notice(str(refusal), severity="warning")
         show = on(self.turn_to, tab="components", run=run.key)
         rows = [
             [

@@ -34,8 +34,8 @@ class ModelPage(RunPage[Run]):
         PARTS[self.run.header.analysis](self).pick(value, **details)
 
     def run_to_map(self) -> str | None:
-        keys = (header.key for header in self.all_headers if ANALYSES[header.analysis].tab == "components")
-        return next(keys, None)
+        mappable = [name for name, entry in ANALYSES.items() if entry.tab == "components"]
+        return next((header.key for header in self.all_headers if header.analysis in mappable), None)
 
     def draw_run(self) -> Widget:
         return PARTS[self.run.header.analysis](self).draw()
